@@ -1,0 +1,1 @@
+"""Learns how sensors depend on each other, and says which relationship broke."""

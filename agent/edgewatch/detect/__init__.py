@@ -1,0 +1,1 @@
+"""Samples in, events out: baseline, evidence, diagnosis and incidents."""

@@ -1,0 +1,91 @@
+"""Events: what edgewatch tells its subscribers about an incident."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+SCHEMA = 1
+
+Trouble = Literal["decoupled", "offset", "drifting", "stuck", "noisy", "silent"]
+Change = Literal["lost", "gained", "stronger", "weaker", "reversed"]
+State = Literal["raised", "updated", "cleared", "accepted"]
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A sensor that an incident blames. A score of 1 is just enough evidence for an alert."""
+
+    name: str
+    score: float
+    kind: Trouble
+
+
+@dataclass(frozen=True)
+class ChangedEdge:
+    """A relationship that differs from the baseline. `before` and `after` are partial correlations."""
+
+    a: str
+    b: str
+    change: Change
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Event:
+    """One step in the life of the incident `id`. Times are Unix seconds; the pipeline assigns `seq`."""
+
+    id: str
+    type: Literal["change", "silence"]
+    state: State
+    time: float
+    onset: float
+    sensors: tuple[Suspect, ...]
+    edges: tuple[ChangedEdge, ...]
+    summary: str
+    group: str = ""
+    seq: int = 0
+
+    @property
+    def open(self) -> bool:
+        """Whether the incident goes on after this event."""
+        return self.state in ("raised", "updated")
+
+    def to_json(self) -> dict[str, Any]:
+        """The event as it is published."""
+        return {
+            "schema": SCHEMA,
+            "seq": self.seq,
+            "id": self.id,
+            "type": self.type,
+            "state": self.state,
+            "time": iso(self.time),
+            "onset": iso(self.onset),
+            "group": self.group,
+            "sensors": [{**vars(s), "score": round(s.score, 2)} for s in self.sensors],
+            "edges": [
+                {**vars(e), "before": round(e.before, 2), "after": round(e.after, 2)} for e in self.edges
+            ],
+            "summary": self.summary,
+        }
+
+
+def iso(time: float) -> str:
+    """Unix seconds as ISO 8601 in UTC, with milliseconds only where there are any."""
+    moment = datetime.fromtimestamp(round(time, 3), UTC).replace(tzinfo=None)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds") + "Z"
+
+
+def incident_id(time: float, label: str) -> str:
+    """Name an incident by when it was raised. `label` tells apart those of the same second."""
+    return f"{datetime.fromtimestamp(time, UTC):%Y%m%dT%H%M%S}-{label}"
+
+
+def duration(seconds: float) -> str:
+    """A length of time as a person would say it: '35 minutes'."""
+    units = (("day", 86400), ("hour", 3600), ("minute", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("second", 1))
+    count = max(1, round(seconds / size))
+    return f"{count} {unit}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The two papers, as arrays in and arrays out."""

@@ -1,0 +1,1 @@
+"""From messages and recordings to readings, and from readings to samples."""

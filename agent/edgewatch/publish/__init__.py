@@ -1,0 +1,1 @@
+"""What users see: MQTT topics, metrics, Home Assistant, the page and the report."""

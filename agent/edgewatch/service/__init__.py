@@ -1,0 +1,1 @@
+"""The daemon: broker connection, main loop, saved state and systemd."""

@@ -1,0 +1,92 @@
+"""An immutable picture of the pipeline, from which every status, metric and page is made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from edgewatch.events import Event
+
+Phase = Literal["learning", "watching", "paused"]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A learned relationship. `tree` marks the edges of the graphical lasso's spanning tree."""
+
+    a: str
+    b: str
+    partial_correlation: float
+    tree: bool
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A learned graph. `exact` says that its tree is the lasso's optimum at `penalty` (λ)."""
+
+    edges: tuple[Edge, ...] = ()
+    penalty: float = 0.0
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class SensorView:
+    """One sensor. A number that is not known is None, never zero or NaN."""
+
+    name: str
+    group: str
+    kind: str
+    state: Literal["learning", "watching", "suspect", "silent", "context", "set aside"]
+    reason: str = ""  # why it is set aside or only context
+    value: float | None = None  # as the model sees it: a counter's rate
+    expected: float | None = None  # what the other sensors say that it should be
+    score: float | None = None  # 1 raises an alert
+    age: float | None = None  # seconds since its last reading
+
+
+@dataclass(frozen=True)
+class GroupView:
+    """One model. The default group's name is empty."""
+
+    name: str
+    phase: Phase
+    progress: float  # of learning, 0 to 1
+    samples: int
+    tick: float | None  # seconds; None until it is learned
+    expected_false_alerts: float | None  # a month, at the model's present age; None while learning
+    graph: Graph
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The whole pipeline at `time`."""
+
+    time: float
+    phase: Phase
+    progress: float
+    samples: int
+    messages: int
+    groups: tuple[GroupView, ...]
+    sensors: tuple[SensorView, ...]
+    incidents: tuple[Event, ...]  # the latest event of each open incident, oldest first
+    acknowledged: frozenset[str]  # incident ids
+    refused: Mapping[str, int]  # input that was not used, by a fixed set of reasons
+    paused_until: float | None = None
+
+
+@dataclass(frozen=True)
+class Health:
+    """How the daemon around the pipeline is doing."""
+
+    name: str
+    connected: bool = False
+    connections: int = 0
+    loop_time: float = 0.0  # Unix time of the loop's last turn
+    longest_pause: float = 0.0  # seconds, of the loop, lately
+    shed: int = 0  # messages dropped under overload
+    outbox: int = 0  # events not yet delivered
+    outbox_dropped: int = 0
+    save_time: float | None = None  # Unix time of the last good save
+    save_failures: int = 0
+    save_error: str = ""  # empty while saving works
