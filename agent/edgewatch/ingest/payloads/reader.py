@@ -1,44 +1,89 @@
-"""Reads plain numbers and nested JSON."""
+"""Turns each message into readings, within the limits, and counts what it refuses."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import orjson
 
 from edgewatch.ingest.message import Message, Reading
-
-MAX_PAYLOAD_BYTES = 256 * 1024
+from edgewatch.ingest.payloads.decode import decode
+from edgewatch.ingest.payloads.dialects import SPARKPLUG
+from edgewatch.ingest.payloads.homie import ATTRIBUTES, Homie
+from edgewatch.ingest.payloads.limits import MAX_PAYLOAD_BYTES, REFUSALS, TOO_LARGE, UNREADABLE, Refused
+from edgewatch.ingest.payloads.names import CACHE_BYTES, Names
+from edgewatch.ingest.payloads.sparkplug import Sparkplug
+from edgewatch.ingest.payloads.walk import Walk
 
 
 @dataclass
 class PayloadReader:
-    """Turns messages into readings."""
+    """Reads the messages of one broker.
+
+    `keep` lists globs for names to read although they are left out by default.
+
+    >>> PayloadReader().read(Message(0.0, "pump", b'{"flow": 2.5, "rssi": -60}'))
+    [Reading(name='pump/flow', value=2.5, kind=None, stamp=None)]
+    """
 
     keep: list[str] = field(default_factory=list)
-    refused: dict[str, int] = field(default_factory=dict)
-    births: int = 0
+    refused: dict[str, int] = field(default_factory=dict)  # messages, by a reason from limits.REFUSALS
+    sparkplug: Sparkplug = field(default_factory=Sparkplug)
+    homie: Homie = field(default_factory=Homie)
+    names: Names = field(default_factory=Names, metadata={"saved": False}, repr=False, compare=False)
+
+    @property
+    def births(self) -> int:
+        """Grows whenever something changed that the broker will not repeat, and so is worth saving at once."""
+        return self.sparkplug.changes
 
     def read(self, message: Message) -> Sequence[Reading]:
-        if message.topic.startswith("edgewatch/"):
-            return ()
-        try:
-            return list(_flatten(message.topic, orjson.loads(message.payload)))
-        except (ValueError, RecursionError):
-            self.refused["unreadable"] = self.refused.get("unreadable", 0) + 1
-            return ()
+        """The readings in a message, oldest first. It never raises."""
+        walk = self._walk(message, remember=True)
+        if walk.aside:
+            for reason in REFUSALS.intersection([reason for _, reason in walk.aside]):
+                self.refused[reason] = self.refused.get(reason, 0) + 1
+        if walk.batched:
+            walk.found.sort(key=lambda reading: reading.stamp or message.time)
+        return walk.found
 
     def explain(self, message: Message) -> dict[str, str]:
-        return {message.topic: "edgewatch's own"} if message.topic.startswith("edgewatch/") else {}
+        """What `read` sets aside in a message, and why. It counts and remembers nothing."""
+        walk = self._walk(message, remember=False)
+        if not (walk.found or walk.aside):
+            return {message.topic: "no values"}
+        return {name.text: reason for name, reason in walk.aside}
 
     def alive(self, name: str) -> bool | None:
-        return None
+        """Whether a quiet sensor's last value still holds. None if its format does not say."""
+        return self.sparkplug.alive(name) if self.sparkplug.births else None
 
-
-def _flatten(name: str, value: object) -> Iterator[Reading]:
-    if isinstance(value, int | float):
-        yield Reading(name, float(value), "state" if isinstance(value, bool) else None)
-    elif isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flatten(f"{name}/{key}", child)
+    def _walk(self, message: Message, remember: bool) -> Walk:
+        time, topic, payload, _ = message
+        names = self.names
+        if names.size > CACHE_BYTES or names.keep != self.keep:
+            names = self.names = Names(self.keep)
+        name = names.topics.get(topic) or names.add_topic(topic, self.homie.verdicts.get(topic))
+        walk = Walk(names, time)
+        try:
+            if name.closed:
+                walk.aside.append((name, name.closed))
+                if remember and topic.endswith(ATTRIBUTES) and len(payload) <= MAX_PAYLOAD_BYTES:
+                    for changed in self.homie.declare(topic, payload):
+                        names.topics.pop(changed, None)
+            elif len(payload) > MAX_PAYLOAD_BYTES:
+                raise Refused(TOO_LARGE)
+            elif name.dialect is SPARKPLUG:
+                walk.entries(name, self.sparkplug.read(topic, payload, remember))
+            else:
+                try:
+                    document = orjson.loads(payload)
+                except orjson.JSONDecodeError:
+                    document = decode(payload)
+                walk.document(name, document)
+        # All but the first come from a payload that has a format's keys and not its types.
+        except (Refused, AttributeError, LookupError, TypeError, ValueError) as error:
+            walk.found = []
+            walk.aside = [(name, error.args[0] if isinstance(error, Refused) else UNREADABLE)]
+        return walk

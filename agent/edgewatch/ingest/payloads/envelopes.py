@@ -1,0 +1,103 @@
+"""Formats that wrap their values. Each function takes a document and gives the entries inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from edgewatch.ingest.payloads.decode import Point, parse_json
+from edgewatch.ingest.payloads.shapes import is_bad_status
+from edgewatch.ingest.payloads.values import read_stamp
+
+SENML_ABSOLUTE = 2**28  # seconds; a smaller SenML time is relative to now (RFC 8428, 4.5.3)
+UA_SHORT_STATUS = range(0x4000, 0x10000)  # Uncertain or Bad, where only a status's upper half is sent
+
+
+class Entry(NamedTuple):
+    """Values, named by the topic, then the `device` where the topic lacks it, then the `key`."""
+
+    device: tuple[str, ...]
+    key: str | None
+    value: Any
+    stamp: float | None = None
+
+
+Unwrap = Callable[[Any, float], Iterable[Entry]]  # takes the document and the time of its arrival
+
+
+def envelope(body: str = "", device: str = "", stamp: str = "") -> Unwrap:
+    """Unwraps by dotted paths. Of the `body` and `stamp` paths the first that is there counts."""
+    bodies, devices, stamps = ([path.split(".") for path in paths.split()] for paths in (body, device, stamp))
+
+    def unwrap(document: Any, now: float) -> Iterator[Entry]:
+        for values in _present(document, bodies)[:1] if bodies else [document]:
+            if bodies and isinstance(values, str):
+                values = parse_json(values)
+            time = next(map(read_stamp, _present(document, stamps)), None)
+            yield Entry(tuple(map(str, _present(document, devices))), None, values, time)
+
+    return unwrap
+
+
+def _present(document: Any, paths: list[list[str]]) -> list[Any]:
+    found = []
+    for path in paths:
+        value = document
+        for key in path:
+            value = value.get(key) if type(value) is dict else None
+        if value is not None and value != "":
+            found.append(value)
+    return found
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    """The objects in what may be one object or an array of them."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def points(batch: Iterable[Point], now: float) -> Iterator[Entry]:
+    """InfluxDB's data model: a series is a measurement and its tags, in any order."""
+    for name, tags, fields, stamp in batch:
+        series = (name, *(f"{key}={value}" for key, value in sorted(tags.items())))
+        yield Entry(series, None, fields, read_stamp(stamp))
+
+
+def telegraf(document: Any, now: float) -> Iterator[Entry]:
+    metrics = _objects(document.get("metrics", document) if isinstance(document, dict) else document)
+    batch = (Point(str(m["name"]), m.get("tags") or {}, m["fields"], m.get("timestamp")) for m in metrics)
+    return points(batch, now)
+
+
+def senml(document: Any, now: float) -> Iterator[Entry]:
+    """RFC 8428, and the draft before it, which keeps the records under `e`."""
+    records = _objects(document)
+    base: dict[str, Any] = {"bn": "", "bt": 0, "bv": 0, "bs": 0}
+    for record in records + _objects(records[0].get("e")):
+        base |= {label: record[label] for label in base if label in record}
+        name = f"{base['bn']}{record.get('n', '')}"
+        time = base["bt"] + record.get("t", 0)
+        stamp = now + time if time < SENML_ABSOLUTE else read_stamp(time)
+        if (value := record.get("v", record.get("vb"))) is not None:
+            yield Entry((), name or None, base["bv"] + value if type(value) in (int, float) else value, stamp)
+        if "s" in record:
+            yield Entry((), f"{name}/sum", base["bs"] + record["s"], stamp)
+
+
+def opc_ua(document: Any, now: float) -> Iterator[Entry]:
+    """OPC 10000-14: network messages around data set messages, or the latter alone."""
+    for network in _objects(document):
+        if network.get("MessageType") == "ua-metadata":
+            continue
+        for message in _objects(network.get("Messages", network)):
+            status = message.get("Status")
+            short = type(status) is int and status in UA_SHORT_STATUS
+            if message.get("MessageType") == "ua-event" or is_bad_status(status) or short:
+                continue
+            header = network | message
+            writer = ("PublisherId", "DataSetWriterName", "DataSetWriterId")
+            device = tuple(str(header[key]) for key in writer if header.get(key) is not None)
+            headless = message is not network and not any(
+                key in message for key in (*writer, "SequenceNumber")
+            )
+            fields = message.get("Payload", message if headless else None)
+            yield Entry(device, None, fields, read_stamp(header.get("Timestamp")))

@@ -1,0 +1,86 @@
+"""What names mean, whoever publishes them. A word that can also be a plant's measurement is not here."""
+
+from __future__ import annotations
+
+from edgewatch.ingest.message import Kind
+from edgewatch.ingest.payloads.rules import Rules, as_kind, leaf, level, spell
+
+OWN = "edgewatch's own"
+COMMAND = "command"
+DISCOVERY = "discovery or description"
+SETTING = "setting"
+RADIO = "radio or connection"
+FIRMWARE = "firmware"
+BATTERY = "the device's own battery"
+IDENTIFIER = "identifier"
+TIMESTAMP = "timestamp"
+ERROR = "error code"
+EVENT = "event, not a value"
+TWIN = "repeats another field"
+
+# Also behind a bridge's prefix, and as Home Assistant republishes our entities.
+_OURS = "availability|status|graph|events|request|response"
+TOPICS = Rules(
+    (OWN, rf"^/edgewatch/|/edgewatch/(?:[^/]+/)+(?:{_OURS})/|/(?:binary_)?sensor/edgewatch_"),
+    (DISCOVERY, r"/\$"),
+    (COMMAND, level("set get cmd cmnd commands? downlink write") + r"|(?<!/events)/rpc/"),
+    (DISCOVERY, level("config discover discovery announce")),
+    (FIRMWARE, leaf("debug logs? logging")),
+)
+
+KIND_OF_NAME = Rules(
+    ("setpoint", leaf(r"*_set_point_* target_* *_sp set_temp set_temperature")),
+    ("measurement", leaf(r"\w*(?:power|current|rate)(?:/|_)total")),
+    (
+        "counter",
+        leaf("*_energy *_total total_energy_* *_energy_k?_wh *_totali[sz]er *_counter rain_(?:mm|in)"),
+    ),
+)
+
+NAMES = Rules(
+    (SETTING, level("config configuration settings")),
+    (
+        IDENTIFIER,
+        leaf(
+            "*_id *_uid *_uuid guid *_eui *_mac ip *_ip_address imei imsi iccid *_serial *_serial_(?:number|no)"
+            " sn addr address *_mac_address dev_addr idx model (?:device|sensor|node|msg|message|client)_id"
+            " seq seq_(?:no|num) sequence sequence_(?:number|num|no) (?:msg|message|packet|frame)_(?:count|"
+            "counter|number|num|no) f_cnt f_port"
+        ),
+    ),
+    (
+        TIMESTAMP,
+        leaf(
+            "time ts tst *_time_stamp_* ts_ms date date_time *_epoch_* unix_time millis *_up_time_*"
+            " last_(?:seen|update|updated|changed|reported|reset|triggered) time_zone utc_offset"
+        ),
+    ),
+    (
+        RADIO,
+        leaf(
+            r"*_rssi_* *_snr *_lqi *_link_quality rsrp rsrq sinr csq *_wi_fi_* (?:wi_fi|wlan)/\w+ b?ssid"
+            " *_signal_(?:strength|quality) tx_power spreading_factor online heartbeat keep_alive lwt"
+            " *_reconnects mqtt_count"
+        ),
+    ),
+    (
+        FIRMWARE,
+        leaf(
+            r"*_version ver fw fw_(?:ver|rev|build) *_firmware_* (?:firmware|fw|ota)/\w+ build revision *_heap_*"
+            " free_(?:heap|mem|memory|ram) (?:boot|reboot|restart)_count (?:reset|restart)_reason"
+        ),
+    ),
+    (ERROR, leaf("err errno errors? code *_(?:err|error|fault|alarm|status|result|return|warning)_codes?")),
+    (BATTERY, leaf("battery_(?:ok|low) low_battery")),
+)
+
+# These words name a time only if the value looks like one: `cycle_time` and `t` are often measurements.
+MAYBE_TIME = leaf(r"t \w*time \w*date *_ts *_at *_utc *_ms last_* created updated sent received since")
+# A disconnected DS18B20 reads -127 °C. Elsewhere that is an ordinary value.
+THERMOMETER = r"temp|ds18|/t_[cf]/"
+NO_THERMOMETER = (-127.0, -196.6)  # °C, °F
+
+
+def kind_of(name: str) -> Kind | None:
+    """The kind that a sensor's name implies, if any."""
+    return as_kind(KIND_OF_NAME.judge(spell(name)))
