@@ -1,0 +1,85 @@
+"""Captures: one MQTT message a line, as `mosquitto_sub -F %j` prints them."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from edgewatch.ingest.message import Message
+from edgewatch.ingest.recordings.dates import read_unix_or_iso
+from edgewatch.ingest.recordings.source import Source, quote
+
+_ADVICE = "record it with `edgewatch scan --record FILE` or `mosquitto_sub -v -t '#' -F %j`"
+
+
+def is_capture(source: Source) -> bool:
+    """An empty file counts as one, since that is what recording a quiet broker leaves."""
+    return next((line.lstrip()[0] for line in source.ahead() if line.strip()), "{") == "{"
+
+
+class Capture:
+    """Iterates the messages."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.progress = source.progress
+
+    def __iter__(self) -> Iterator[Message]:
+        for number, line in enumerate(self._source.lines(), 1):
+            try:
+                record = _parse(line)
+            except (ValueError, RecursionError):
+                if line.isspace():
+                    continue
+                if line.endswith("\n") or number == 1:
+                    raise self._source.error(f"not one whole JSON object; {_ADVICE}", number) from None
+                self._source.warn("skipped, as the recording stopped in the middle of it", number)
+                continue
+            try:
+                message = _message(record)
+            except KeyError as error:
+                raise self._source.error(f"the message has no {error}; {_ADVICE}", number) from None
+            except (AttributeError, TypeError):
+                raise self._source.error(f"{quote(line)} is not a message; {_ADVICE}", number) from None
+            except ValueError as error:
+                raise self._source.error(f"{error}; correct or remove the line", number) from None
+            yield message
+
+
+def _parse(line: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:  # mosquitto_sub prints the bytes of a binary payload as they are
+        return json.loads(line, strict=False)
+
+
+def _message(record: dict[str, Any]) -> Message:
+    time, topic = read_unix_or_iso(record["tst"]), record["topic"]
+    if not topic.isascii():
+        topic = topic.encode(errors="replace").decode()
+    if "payload_base64" in record:
+        try:
+            payload = base64.b64decode(record["payload_base64"], validate=True)
+        except ValueError:
+            raise ValueError("payload_base64 is not Base64") from None
+    elif isinstance(text := record["payload"], str):
+        payload = text.encode(errors="surrogatepass")
+    else:  # null for an empty payload, or the document itself from `-F %J`
+        payload = b"" if text is None else json.dumps(text).encode()
+    return Message(time, topic, payload, record.get("retain") in (1, "1", "true"))
+
+
+def capture_line(message: Message) -> bytes:
+    """A message as a line of a capture."""
+    time = datetime.fromtimestamp(message.time, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ%z")
+    record = {"tst": time, "topic": message.topic, "retain": int(message.retain)}
+    try:
+        record["payload"] = message.payload.decode()
+    except UnicodeDecodeError:
+        record["payload_base64"] = base64.b64encode(message.payload).decode()
+    return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)

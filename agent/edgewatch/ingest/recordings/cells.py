@@ -1,0 +1,64 @@
+"""Numbers as spreadsheets save them."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from edgewatch.ingest.payloads.values import GAPS, read_text
+
+# What spreadsheets and historians write for a missing value, beyond what devices do.
+_GAP = re.compile(r"#.*|\\n|nat|missing|no ?data|bad(?: .*)?|i/o timeout|comm fail|offline|[-–—.*]+")
+_NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
+_SPACED = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(?![\d.,eE]).*")  # a fraction, or thousands
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})+")
+_MARK = re.compile(r"[-+−]?[\d.,]*([.,])\d+[^.,]*")
+
+
+def is_gap(cell: str) -> bool:
+    cell = cell.strip().lower()
+    return cell in GAPS or bool(_GAP.fullmatch(cell))
+
+
+def is_number(cell: str) -> bool:
+    return type(read_cell(cell, ".")) is float
+
+
+def read_cell(cell: str, mark: str | None) -> float | bool | None:
+    """The number or state in a cell, if any. `mark` is the file's decimal mark, which settles 1,234."""
+    if mark != "," or "." not in cell:
+        try:
+            number = float(cell.replace(",", ".") if mark == "," else cell)
+            return number if math.isfinite(number) else None
+        except ValueError:
+            pass
+    cell = _plain(cell)
+    if grouped := _THOUSANDS.fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
+    elif mark and (either := _EITHER.fullmatch(cell)):
+        cell = cell.replace(",", ".") if either[1] == mark else cell.replace(either[1], "")
+    return read_text(cell)
+
+
+def is_ambiguous(cell: str) -> bool:
+    return bool(_EITHER.fullmatch(_plain(cell)))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of the unambiguous numbers use; None if there are none."""
+    plain = (
+        cell for cell in map(_plain, cells) if not (_EITHER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
+    )
+    marks = [found[1] for cell in plain if (found := _MARK.fullmatch(cell)) and is_number(cell)]
+    return max(".,", key=marks.count) if marks else None
+
+
+def _plain(cell: str) -> str:
+    """Without wide digits, spaces between thousands and the accountants' ways of writing a minus."""
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    if negative := _NEGATIVE.fullmatch(cell):
+        cell = "-" + (negative[1] or negative[2])
+    return _SPACED.sub("", cell)

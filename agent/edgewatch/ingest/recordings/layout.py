@@ -1,0 +1,197 @@
+"""Finds the table in a delimited file: its separator, its header and what each column holds."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from edgewatch.ingest.payloads.rules import any_of, spell
+from edgewatch.ingest.payloads.values import EARLIEST_STAMP
+from edgewatch.ingest.recordings import dates
+from edgewatch.ingest.recordings.cells import decimal_mark, is_gap, is_number, read_cell
+from edgewatch.ingest.recordings.source import Source
+
+HEAD_LINES = 100  # looked at to find the layout; titles and notes may fill half of them
+SAMPLE_ROWS = 24  # of the head that show what a column holds; more would only slow wide tables down
+SEPARATORS = "\t;|, "  # rarest first, since a decimal comma or a date's space may stand inside a cell
+
+Row = list[str]
+
+TIME_NAME = re.compile(
+    "/_?"
+    + any_of(
+        "time time_stamp date_time date ts tst epoch unix unix_time unix_timestamp last_changed last_updated"
+        " seconds elapsed zeit zeitstempel datum tijd fecha temps"
+    )
+    + r"(?:_(?:utc|gmt|local|iso|unix|epoch|[mun]?s|sec|seconds|min|h|hours))*/"
+)
+_NOT_DATA = re.compile(
+    r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|```|(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|avg|mean|min|max|minimum|maximum)\W*$)",
+    re.IGNORECASE,
+)
+
+
+class Layout:
+    """`header` names every column, and `sample` has the first rows of data.
+
+    `time` lists the columns that give the time: none, one, or a date and a time of day. `numeric` and `text`
+    list the other named columns; one that starts empty counts as numeric.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        lines = list(islice(source.ahead(), HEAD_LINES))
+        if any("\0" in line for line in lines):
+            raise source.error("not a UTF-8 text file; save it as CSV UTF-8")
+        self._separator = _separator(lines)
+        head = [(line, row) for line, row in self._parse(lines) if any(map(str.strip, row))]
+        self._anchor, is_data = _anchor([row for _, row in head])
+        header, start = _find_header([row for _, row in head], is_data)
+        if start is None:
+            raise source.error("no rows of numbers found; give a table with a header and one row a sample")
+        self._start, first = head[start]
+        self.header_line, self._titles = head[header] if header is not None else (self._start, [])
+        if re.search("[\udc80-\udcff]", "".join(self._titles)):
+            raise source.error("the header is not UTF-8 text; save the file as CSV UTF-8", self.header_line)
+        self.header = [cell.strip() for cell in self._titles] or [
+            f"column {k + 1}" for k in range(len(first))
+        ]
+        self.header[0] = self.header[0].lstrip("# ")
+        self.sample = [row for _, row in head[start:] if is_data(row)]
+        self.time = self._time_columns()
+        self.numeric: list[int] = []
+        self.text: list[int] = []
+        for k, name in enumerate(self.header):
+            cells = self.column(k)[:SAMPLE_ROWS]
+            index = k == 0 and not name  # as pandas and R write it
+            if not (k in self.time or index or self._is_time(k)) and (name or cells):
+                self.header[k] = name or f"column {k + 1}"
+                (
+                    self.text if _most(cells, lambda cell: read_cell(cell, ".") is None) else self.numeric
+                ).append(k)
+        mark = decimal_mark(cell for k in self.numeric for cell in self.column(k)[:SAMPLE_ROWS])
+        points = any("." in cell for k in self.numeric for cell in self.column(k))
+        self.mark = mark or ("," if self._separator == ";" and self._has_commas() and not points else None)
+
+    def column(self, k: int) -> list[str]:
+        """The first cells of a column that are not gaps."""
+        return [row[k].strip() for row in self.sample if k < len(row) and not is_gap(row[k])]
+
+    def rows(self, ahead: bool = False) -> Iterator[tuple[int, Row]]:
+        """Each row of data with its line number, without empty rows, notes, totals and repeated headers.
+
+        Flux's headers stay, since each one starts a table with its own columns.
+        """
+        anchor = self._anchor
+        for line, row in self._parse(self.source.ahead() if ahead else self.source.lines()):
+            if line < self._start:
+                continue
+            usual = len(row) > anchor and row[anchor][:1].isdigit() and row[0][:1].isdigit()
+            if usual or not (self._is_furniture(row) or (row == self._titles and "_value" not in row)):
+                yield line, row
+
+    def _is_furniture(self, row: Row) -> bool:
+        if not "".join(row).strip():
+            return True
+        if len(row) > self._anchor and dates.is_date(row[self._anchor]):
+            return row[0].startswith("#")
+        return any(_NOT_DATA.match(cell) for cell in (row[0], *row[self._anchor : self._anchor + 1]))
+
+    def _parse(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        line = 1
+        try:
+            for row in reader:
+                yield line, row
+                line = reader.line_num + 1
+        except csv.Error:
+            raise self.source.error("a cell never ends; look for a quote that is not closed", line) from None
+
+    def _has_commas(self) -> bool:
+        return any("," in cell for k in self.numeric for cell in self.column(k))
+
+    def _is_time(self, k: int) -> bool:
+        named = TIME_NAME.fullmatch(spell(self.header[k])) or (k == 0 and self.header[k] == "t")
+        cells = self.column(k)[:SAMPLE_ROWS]
+        if _most(cells, dates.is_date) or _most(cells, dates.is_time_of_day):
+            return True
+        if named or k:
+            return bool(named) and _most(cells, is_number)
+        return _most(cells, lambda cell: (read_cell(cell, ".") or 0) >= EARLIEST_STAMP)
+
+    def _time_columns(self) -> list[int]:
+        found = [k for k in range(len(self.header)) if self._is_time(k)]
+        clocks = [k for k in found if dates.is_time_of_day(self.column(k)[0])]
+        found = [k for k in found if k not in clocks]
+
+        def worth(k: int) -> tuple[bool, bool, bool]:
+            first = self.column(k)[0]
+            whole = dates.has_time_of_day(first) or (read_cell(first, ".") or 0) >= EARLIEST_STAMP
+            return whole, dates.is_date(first), bool(TIME_NAME.fullmatch(spell(self.header[k])))
+
+        if not found:
+            return []
+        best = max(found, key=worth)
+        return [best] if worth(best)[0] else [best, *clocks[:1]]
+
+
+def _most(cells: Sequence[str], test: Callable[[str], object]) -> bool:
+    """Whether more than half of the cells pass, testing no more of them than it must."""
+    passed = failed = 0
+    for cell in cells:
+        passed, failed = (passed + 1, failed) if test(cell) else (passed, failed + 1)
+        if 2 * max(passed, failed) > len(cells):
+            break
+    return passed > failed
+
+
+def _separator(lines: list[str]) -> str:
+    filled = [line for line in lines if line.strip()]
+    body = [re.sub(r'"[^"]*"', "", line) for line in filled[len(filled) // 2 :]]
+    return next((mark for mark in SEPARATORS if 2 * sum(mark in line for line in body) > len(body)), ",")
+
+
+def _anchor(rows: list[Row]) -> tuple[int, Callable[[Row], bool]]:
+    """The column that best tells data from titles, and the test by it: the dates, or else the fullest one."""
+    body = rows[len(rows) // 2 :][:SAMPLE_ROWS]
+    width = min(max(map(len, body), default=0), 64)
+    test: Callable[[str], bool]
+    for test in (dates.is_date, is_number):
+        counts = [sum(k < len(row) and test(row[k]) for row in body) for k in range(width)]
+        if 2 * max(counts, default=0) >= len(body) > 0:
+            break
+    # Beside a column of totals, the times' column is short by one.
+    anchor = next((k for k, count in enumerate(counts) if count and count >= max(counts) - 1), 0)
+    return anchor, lambda row: anchor < len(row) and test(row[anchor])
+
+
+def _find_header(rows: list[Row], is_data: Callable[[Row], bool]) -> tuple[int | None, int | None]:
+    """The indexes of the header and of the first row of data, among titles, group names and units."""
+    filled = [{cell.strip() for cell in row} - {""} for row in rows]
+    data = [k for k, row in enumerate(rows) if is_data(row) and not _is_counting(row)]
+    if not data:
+        return None, None
+    wide = len(rows[data[-1]]) / 2
+    # A title may begin with a date or a number, but three such rows are data.
+    before = range(data[min(2, len(data) - 1)])
+    titles = [k for k in before if k not in data and len(filled[k]) >= min(wide, len(filled[data[-1]]))]
+    if not titles:
+        return None, data[0]
+    start = next(k for k in data if k > titles[0])
+
+    def likeness(k: int) -> tuple[bool, int, int]:
+        timed = any(TIME_NAME.fullmatch(spell(cell.lstrip("# "))) for cell in filled[k])
+        names = sum(not is_number("1" + cell.strip("[]()")) for cell in filled[k])  # not units
+        return timed and len(rows[k]) >= len(rows[start]) - 1, names, -k if timed else k
+
+    header = max((k for k in titles if k < start), key=likeness)
+    spoilt = (k for k in range(header + 1, start) if 2 * sum(map(is_number, filled[k])) >= len(filled[k]))
+    return header, next(spoilt, start)
+
+
+def _is_counting(row: Row) -> bool:
+    """The header that pandas gives to unnamed columns."""
+    cells = row[1:] if row[0] == "" else row
+    return len(cells) > 2 and cells == list(map(str, range(len(cells))))

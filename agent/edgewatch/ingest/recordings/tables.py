@@ -1,0 +1,130 @@
+"""Tables: one row a sample and one column a sensor."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from operator import itemgetter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
+from edgewatch.ingest.recordings.cells import is_ambiguous, is_gap, is_number, read_cell
+from edgewatch.ingest.recordings.layout import Layout, Row
+from edgewatch.ingest.recordings.source import quote
+from edgewatch.ingest.recordings.timeline import Sorter, time_reader, time_text
+
+CLOCK_CHANGE = 3600.0  # seconds that local time steps back when summer time ends
+
+
+class Table:
+    """Iterates (time, values) oldest first, with the values in the order of `names` and NaN for a gap."""
+
+    def __init__(self, layout: Layout, day_first: bool | None) -> None:
+        self._layout = layout
+        self._read_time = time_reader(layout, day_first)
+        self._columns = _Columns(layout)
+        self.names = self._columns.names
+        self._sorter = Sorter() if self._is_newest_first() else None
+        self.progress = self._sorter.progress if self._sorter else layout.source.progress
+
+    def __iter__(self) -> Iterator[tuple[float, NDArray[np.float64]]]:
+        if self._sorter:
+            packed = ((time, line, array("d", values).tobytes()) for time, line, values in self._rows())
+            for time, _, data in self._sorter.sort(packed):
+                yield time, np.frombuffer(data).copy()
+            return
+        latest = -math.inf
+        for time, line, values in self._rows():
+            if time > latest:
+                latest = time
+            elif time < latest - CLOCK_CHANGE:
+                raise self._layout.source.error(
+                    "the time is before an earlier row's; sort the rows by time", line
+                )
+            yield time, np.array(values)
+
+    def _rows(self) -> Iterator[tuple[float, int, list[float]]]:
+        layout, read_time, read_values = self._layout, self._read_time, self._columns.read
+        for line, row in layout.rows():
+            values = read_values(line, row)
+            try:
+                time = read_time(time_text(row, layout.time))
+            except ValueError as error:
+                raise layout.source.error(f"{error}; correct or remove the row", line) from None
+            yield time, line, values
+
+    def _is_newest_first(self) -> bool:
+        times = []
+        for row in self._layout.sample:
+            with suppress(ValueError):  # reading the row will report it
+                times.append(self._read_time(time_text(row, self._layout.time)))
+        return sum((after < before) - (after > before) for before, after in pairwise(times)) > 0
+
+
+def matrix(layout: Layout) -> tuple[list[str], NDArray[np.float64]]:
+    columns, values = _Columns(layout), array("d")
+    for line, row in layout.rows():
+        values.extend(columns.read(line, row))
+    return columns.names, np.frombuffer(values).reshape(-1, len(columns.names))
+
+
+class _Columns:
+    """Reads the sensors' cells of a row."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.names = [layout.header[k] for k in layout.numeric]
+        self._check_names()
+        self._pick = itemgetter(*layout.numeric, layout.numeric[0])  # always a tuple; the last is dropped
+        self._needed = max(layout.numeric + layout.time) + 1
+        self._width = len(layout.header)
+        # A column that starts with numbers must go on so. One that starts empty may turn out to hold notes.
+        self._strict = {k for k in layout.numeric if any(map(is_number, layout.column(k)))}
+        if layout.text:
+            names = ", ".join(quote(layout.header[k]) for k in layout.text[:5])
+            layout.source.warn(f"left out {len(layout.text)} column(s) of text: {names}")
+
+    def read(self, line: int, row: Row) -> list[float]:
+        if len(row) != self._width and (len(row) < self._needed or "".join(row[self._width :]).strip()):
+            raise self._layout.source.error(
+                f"the row has {len(row)} cells and the header {self._width}; correct or remove the row", line
+            )
+        cells = self._pick(row)[:-1]
+        try:
+            if self._layout.mark == ",":  # any point separates thousands, and must take the slow way
+                cells = "\n".join(cells).replace(".", "?").replace(",", ".").split("\n")
+            values = [float(cell) if cell else math.nan for cell in cells]
+            if len(values) == len(self.names) and math.inf not in values and -math.inf not in values:
+                return values
+        except ValueError:
+            pass
+        return [self._cell(line, k, row[k]) for k in self._layout.numeric]
+
+    def _cell(self, line: int, k: int, cell: str) -> float:
+        if (value := read_cell(cell, self._layout.mark)) is not None:
+            return float(value)
+        place = f"{quote(cell)} in column {quote(self._layout.header[k])}"
+        if is_ambiguous(cell) and not self._layout.mark:
+            cause = f"{place} could have a decimal comma or a thousands comma; save the numbers with a point"
+        elif k in self._strict and not is_gap(cell):
+            cause = f"{place} is not a number; correct the cell or empty it"
+        else:
+            return math.nan
+        raise self._layout.source.error(cause, line)
+
+    def _check_names(self) -> None:
+        seen: set[str] = set()
+        error, line = self._layout.source.error, self._layout.header_line
+        if not self.names:
+            raise error("no column has numbers; give a table with one column a sensor", line)
+        for name in self.names:
+            if name in seen:
+                raise error(f"two columns are named {quote(name)}; rename one", line)
+            if len(name) > MAX_NAME_LENGTH:
+                raise error(f"the name {quote(name)} has over {MAX_NAME_LENGTH} characters; shorten it", line)
+            seen.add(name)
