@@ -1,0 +1,298 @@
+"""Settings: flags override EDGEWATCH_* variables, which override a TOML file."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import os
+import re
+import socket
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from edgewatch.errors import InputError
+from edgewatch.ingest.message import Kind
+
+PREFIX = "EDGEWATCH_"
+SHORTEST_TICK = 0.001  # seconds; the resolution of the times in events
+
+
+def _host_name() -> str:
+    return re.sub(r"[^\w.-]", "-", socket.gethostname()) or "edgewatch"
+
+
+def _state_dir() -> Path:
+    if given := os.environ.get("STATE_DIRECTORY"):  # systemd's, and possibly a list
+        return Path(given.split(":")[0])
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "edgewatch")
+
+
+@dataclass(frozen=True)
+class GroupSettings:
+    """Sensors with a model of their own. A value left out is the general one."""
+
+    sensors: tuple[str, ...] = ()
+    tick: float | None = None
+    learn_samples: int | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that a user can set. docs/settings.md explains each field."""
+
+    broker: str = "mqtt://localhost:1883"
+    topics: tuple[str, ...] = ("#",)
+    name: str = field(default_factory=_host_name)
+    state_dir: Path = field(default_factory=_state_dir)
+    listen: str = "127.0.0.1:9683"
+    username: str | None = None
+    password_file: Path | None = None
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    requests: bool = True
+    home_assistant: bool | None = None
+    tick: float | None = None
+    learn_samples: int | None = None
+    false_alerts_per_month: float = 1.0
+    max_sensors: int = 1000
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    groups: Mapping[str, GroupSettings] = field(default_factory=dict)
+
+    def left_out(self, source: str) -> str:
+        """Why the sensor that arrives as `source` is not watched, or nothing if it is."""
+        if self._matches(self.exclude, source):
+            return "excluded by the settings"
+        if self.include and not self._matches(self.include + self.keep, source):
+            return "not included by the settings"
+        if source not in self.rename and source in self.rename.values():
+            return "the settings give its name to another sensor"
+        return ""
+
+    def kind_of(self, source: str) -> Kind | None:
+        """The kind that the first matching rule gives."""
+        return next((kind for rule, kind in self.kinds.items() if self._matches((rule,), source)), None)
+
+    def group_of(self, source: str) -> str:
+        """The first group that claims the sensor. The default group's name is empty."""
+        return next((name for name, g in self.groups.items() if self._matches(g.sensors, source)), "")
+
+    def _matches(self, patterns: tuple[str, ...], source: str) -> bool:
+        return matches(patterns, source) or (source in self.rename and matches(patterns, self.rename[source]))
+
+
+def matches(patterns: tuple[str, ...], name: str) -> bool:
+    """Whether a pattern covers the whole name. `*` is any text; `+` and `#` are MQTT's wildcards."""
+    return bool(patterns and _expression(patterns).fullmatch(name))
+
+
+@cache
+def _expression(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    def level(text: str) -> str:
+        return {"+": "[^/]*", "#": ".*"}.get(text) or ".*".join(map(re.escape, re.split(r"\*+", text)))
+
+    each = ("/".join(map(level, pattern.split("/"))) for pattern in patterns)
+    tails = (
+        e.removesuffix("/.*") + "(/.*)?" if p.endswith("/#") else e
+        for p, e in zip(patterns, each, strict=True)
+    )
+    return re.compile("|".join(tails), re.DOTALL)
+
+
+def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """Advice on a word that is none of the choices."""
+    close = difflib.get_close_matches(word, list(choices), 1)
+    return f"did you mean {close[0]!r}?" if close else otherwise
+
+
+# Each reader takes a value from the file, or the text of a variable, and raises ValueError with what it wants.
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError("text in quotes, and not empty")
+    return value
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list | tuple) else [value]))
+
+
+def _path(value: object) -> Path:
+    return Path(os.path.expanduser(value if isinstance(value, Path) else _text(value)))  # noqa: PTH111
+
+
+def _switch(value: object) -> bool:
+    words = {
+        "true": True,
+        "yes": True,
+        "on": True,
+        "1": True,
+        "false": False,
+        "no": False,
+        "off": False,
+        "0": False,
+    }
+    if (word := str(value).lower()) not in words:
+        raise ValueError("true or false")
+    return words[word]
+
+
+def _number(kind: type[int | float], least: float, most: float, value: object) -> float:
+    try:
+        number = kind(str(value))
+    except ValueError:
+        number = math.nan
+    if not least <= number <= most:
+        raise ValueError(f"a {'whole ' if kind is int else ''}number from {least:,} to {most:,}")
+    return number
+
+
+def _name(value: object) -> str:
+    if not re.fullmatch(r"[^/+#\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,100}", _text(value)):
+        raise ValueError("at most 100 printable characters, without /, + or #")
+    return str(value)
+
+
+def _address(url: str, schemes: tuple[str, ...], example: str) -> None:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in schemes and parts.hostname and parts.port != -1 and not parts.path.strip("/"):
+            return
+    except ValueError:
+        pass
+    raise ValueError(f"like {example}")
+
+
+def _broker(value: object) -> str:
+    url = _text(value) if "://" in _text(value) else f"mqtt://{value}"
+    if "@" in url:
+        raise InputError("has a login in it; use username and password_file instead")
+    _address(url, ("mqtt", "mqtts"), "mqtt://localhost:1883 or mqtts://HOST:8883")
+    return url
+
+
+def _listen(value: object) -> str:
+    _address(f"//{value}" if re.fullmatch(r".+:\d+", str(value)) else "", ("",), "127.0.0.1:9683")
+    return str(value)
+
+
+def _topics(value: object) -> tuple[str, ...]:
+    topics = _texts(value)
+    if not topics or not all(re.fullmatch(r"(([^/+#]*|\+)/)*([^/+#]*|\+|#)", topic) for topic in topics):
+        raise ValueError("MQTT filters, in which + is a whole level and # is the last one")
+    return topics
+
+
+def _table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("a table, which a [heading] starts")
+    return value
+
+
+def _rename(value: object) -> dict[str, str]:
+    names = {old: _text(new) for old, new in _table(value).items()}
+    sources: dict[str, str] = {}
+    for old, new in names.items():
+        if sources.setdefault(new, old) != old:
+            raise InputError(f"gives {sources[new]!r} and {old!r} the same name; choose another for one")
+    return names
+
+
+def _kinds(value: object) -> dict[str, Kind]:
+    for kind in _table(value).values():
+        if kind not in (kinds := get_args(Kind)):
+            raise InputError(
+                f"has the unknown kind {kind!r}; {suggest(str(kind), kinds, 'use ' + ', '.join(kinds))}"
+            )
+    return _table(value)
+
+
+def _groups(value: object) -> dict[str, GroupSettings]:
+    readers = {"sensors": _texts, "tick": READERS["tick"], "learn_samples": READERS["learn_samples"]}
+    groups = {}
+    for name, table in _table(value).items():
+        if not re.fullmatch(r"[\w-]{1,50}", name):
+            raise InputError(f"has the name {name!r}; use at most 50 letters, digits, _ and -")
+        groups[name] = GroupSettings(
+            **_read(_table(table), readers, f"has [groups.{name}], where {{}}".format)
+        )
+        if not groups[name].sensors:
+            raise InputError(f'has [groups.{name}] without sensors; add a line like sensors = ["{name}/*"]')
+    return groups
+
+
+Readers = Mapping[str, Callable[[Any], Any]]
+READERS: Readers = {
+    "broker": _broker,
+    "topics": _topics,
+    "name": _name,
+    "listen": _listen,
+    "username": _text,
+    **dict.fromkeys(("state_dir", "password_file", "ca_file", "cert_file", "key_file"), _path),
+    **dict.fromkeys(("requests", "home_assistant"), _switch),
+    "tick": partial(_number, float, SHORTEST_TICK, 31 * 86400),
+    "learn_samples": partial(_number, int, 2, 10**9),
+    "false_alerts_per_month": partial(_number, float, 0.001, 10**6),
+    "max_sensors": partial(_number, int, 1, 100_000),
+    **dict.fromkeys(("include", "exclude", "keep"), _texts),
+    "rename": _rename,
+    "kinds": _kinds,
+    "groups": _groups,
+}
+
+
+def _read(values: Mapping[str, Any], readers: Readers, place: Callable[[str], str]) -> dict[str, Any]:
+    checked = {}
+    for key, value in values.items():
+        if key not in readers:
+            raise InputError(
+                f"{place(key)} is not a setting; {suggest(key, readers, 'use ' + ', '.join(readers))}"
+            )
+        try:
+            checked[key] = readers[key](value)
+        except InputError as error:
+            raise InputError(f"{place(key)} {error}") from None
+        except ValueError as error:
+            raise InputError(f"{place(key)} must be {error}, not {value!r:.80}") from None
+    return checked
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give --config a readable TOML file") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}; correct it, and save it as TOML in UTF-8") from None
+    values = _read(table, READERS, lambda key: f"{path}: {key}")
+    return {key: path.parent / value if isinstance(value, Path) else value for key, value in values.items()}
+
+
+def _from_environment() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, reader in READERS.items():
+        if text := os.environ.get(PREFIX + key.upper()):
+            values[key] = [part.strip() for part in text.split(",")] if reader in (_texts, _topics) else text
+    return _read(values, READERS, lambda key: PREFIX + key.upper())
+
+
+def _flag(key: str) -> str:
+    return "--topic" if key == "topics" else "--" + key.replace("_", "-")
+
+
+def load_settings(config: Path | str | None = None, **flags: Any) -> Settings:
+    """Read and check the settings. A flag that is None or an empty list was not given."""
+    config = config or os.environ.get(PREFIX + "CONFIG")
+    given = {key: value for key, value in flags.items() if value not in (None, [], ())}
+    in_file = _from_file(Path(config)) if config else {}
+    return Settings(**in_file | _from_environment() | _read(given, READERS, _flag))
