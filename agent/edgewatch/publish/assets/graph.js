@@ -1,0 +1,175 @@
+// Drawing a graph. As many sensors as there is room for get a name, the important ones first; the rest are dots.
+
+const NAMED_SHARE = 0.24; // of the drawing's area that names may cover
+const NAMED_IN_CROWD = 0.09; // the same, where not all of them fit
+const LONGEST_LINE = 22; // characters
+const MOST_NODES = 1500; // the layout's memory grows with the square of this
+const pen = document.createElement("canvas").getContext("2d");
+
+const pairKey = (edge) => JSON.stringify([edge.a, edge.b].sort());
+
+/** Nodes and links from the learned edges and the incidents' changed ones. */
+function buildGraph(learned, incidents) {
+  const edges = new Map(learned.map((e) => [pairKey(e), { ...e, before: e.partial_correlation }]));
+  const nodes = new Map();
+  const add = (name) => {
+    if (!nodes.has(name) && nodes.size < MOST_NODES) nodes.set(name, { name, role: "", rank: 0, near: new Set() });
+    return nodes.get(name);
+  };
+  for (const incident of incidents.filter((incident) => incident.type === "change")) {
+    for (const edge of incident.edges) edges.set(pairKey(edge), { tree: true, ...edge });
+    if (incident.sensors.length) Object.assign(add(incident.sensors[0].name), { role: "culprit", rank: 1e6 });
+  }
+  const links = [...edges.values()].sort((a, b) => !a.change - !b.change).filter((e) => add(e.a) && add(e.b));
+  for (const link of links) {
+    for (const [one, other] of [[link.a, link.b], [link.b, link.a]]) {
+      nodes.get(one).near.add(other);
+      nodes.get(one).rank += link.change ? 1e3 : 1;
+    }
+  }
+  for (const incident of incidents.filter((incident) => incident.type === "silence")) {
+    for (const { name } of incident.sensors) if (nodes.has(name)) nodes.get(name).role ||= "silent";
+  }
+  const names = [...nodes.keys()].sort();
+  const index = new Map(names.map((name, k) => [name, k]));
+  for (const link of links) Object.assign(link, { from: index.get(link.a), to: index.get(link.b) });
+  links.sort((a, b) => a.from - b.from || a.to - b.to);
+  const shared = sharedLevels(names);
+  return { links, nodes: names.map((name) => ({ ...nodes.get(name), lines: twoLines(name.slice(shared)) })) };
+}
+
+/** How many characters of whole topic levels all names start with, short of their last two levels. */
+function sharedLevels(sorted) {
+  let prefix = "";
+  for (const level of sorted[0]?.split("/") ?? []) {
+    const longer = `${prefix}${level}/`;
+    if (!sorted.every((name) => name.startsWith(longer) && name.includes("/", longer.length))) break;
+    prefix = longer;
+  }
+  return prefix.length;
+}
+
+/** [device, quantity], each cut in the middle if it is long. */
+function twoLines(name) {
+  const cut = name.lastIndexOf("/");
+  return [name.slice(0, Math.max(cut, 0)), name.slice(cut + 1)].map((line) => {
+    const letters = [...line];
+    if (letters.length <= LONGEST_LINE) return line;
+    return `${letters.slice(0, 8).join("")}…${letters.slice(9 - LONGEST_LINE).join("")}`;
+  });
+}
+
+function nameBox({ lines: [device, quantity] }) {
+  const widths = [[device, "11px"], [quantity, "600 12px"]].map(([text, font]) => {
+    pen.font = `${font} system-ui, sans-serif`;
+    return pen.measureText(text).width;
+  });
+  return { w: Math.ceil(Math.max(...widths)) + 18, h: device ? 36 : 26, named: true };
+}
+
+/** The graph as an SVG of this size. `when` is "before" or "after" the change; `chosen` is a sensor's name. */
+function drawGraph(graph, width, height, { when = "after", chosen = null, choose = () => {} } = {}) {
+  graph.places ??= embed(graph.nodes.length, graph.links);
+  const focus = graph.nodes.find((node) => node.name === chosen);
+  const inFocus = (node) => node === focus || Boolean(focus?.near.has(node.name));
+  const boxes = graph.nodes.map((node, k) => ({ node, place: graph.places[k], ...nameBox(node) }));
+  const area = width * height;
+  const needed = boxes.reduce((sum, box) => sum + box.w * box.h, 0);
+  let room = needed <= NAMED_SHARE * area ? Infinity : NAMED_IN_CROWD * area;
+  const dot = clamp(Math.sqrt(area / boxes.length) / 4.5, 5, 11);
+  const priority = ({ node }) => node.rank + (node.role ? 500 : 0) + (node === focus ? 1e8 : inFocus(node) ? 1e5 : 0);
+  for (const box of [...boxes].sort((a, b) => priority(b) - priority(a))) {
+    room -= box.w * box.h;
+    if (room < 0 && box.node !== focus) Object.assign(box, { w: dot, h: dot, named: false });
+  }
+  arrange(boxes, width, height);
+
+  const links = graph.links.filter((link) => when === "after" || link.change !== "gained");
+  const lines = links.sort((a, b) => !b.change - !a.change).map((link) => {
+    const [p, q] = [boxes[link.from], boxes[link.to]];
+    const changed = link.change && when === "after";
+    const strength = changed ? link.after : link.before;
+    const kind = changed ? `changed.${link.change}` : link.change ? "marked" : link.tree ? "tree" : "side";
+    const faded = focus && p.node !== focus && q.node !== focus ? "faded" : "";
+    const thickness = (link.change ? 1.8 : 0.8) + Math.abs(strength) * (room === Infinity ? 3.5 : 1.6);
+    const ends = { x1: p.x, y1: p.y, x2: q.x, y2: q.y, "stroke-width": thickness };
+    const values = changed ? `${link.before.toFixed(2)} → ${link.after.toFixed(2)}` : strength.toFixed(2);
+    return svg(`line.edge.${kind}.${faded}`, ends, svg("title", `${link.a} and ${link.b}: ${values}`));
+  });
+  const nodes = boxes.sort((a, b) => a.named - b.named).map(({ node, x, y, w, h, named }) => {
+    const role = when === "before" && node.role ? "marked" : node.role;
+    const look = node === focus ? "chosen" : focus && !inFocus(node) ? "faded" : "";
+    const [device, quantity] = node.lines;
+    return svg(
+      `g.node.${named ? "named" : "dot"}.${role}.${look}`,
+      { transform: `translate(${x} ${y})`, onclick: (click) => (click.stopPropagation(), choose(node.name)) },
+      svg("title", node.name),
+      !named && svg("circle", { r: 1.4 * dot }),
+      svg("rect", { x: -w / 2, y: -h / 2, width: w, height: h, rx: named ? 8 : w }),
+      named && device && svg("text.device", { y: -3.5 }, device),
+      named && svg("text", { y: device ? 11 : 4 }, quantity),
+    );
+  });
+  const label = `${count(nodes.length, "sensor")} and ${count(lines.length, "relationship")}`;
+  return svg("svg.graph", { width, height, role: "img", "aria-label": label, onclick: () => choose(null) }, lines, nodes);
+}
+
+/** The card with the whole graph. `update(data, incidents)` keeps its zoom and the chosen sensor. */
+function graphCard(title) {
+  let [graph, shape, drawn, zoom, chosen] = [null, "", "", 1, null];
+  const [note, legend] = [html("p.note"), html("ul.legend")];
+  const canvas = responsive("div.canvas", (width) => {
+    if (!graph?.nodes.length) return html("p.empty", "No relationship has been learned yet.");
+    const height = Math.round(clamp(250 + (12000 * graph.nodes.length) / width, 300, width < 500 ? 560 : 640));
+    canvas.style.height = `${height}px`;
+    return drawGraph(graph, zoom * width, zoom * height, { chosen, choose });
+  });
+  const rezoom = (factor) => () => {
+    const middle = [canvas.scrollLeft + canvas.clientWidth / 2, canvas.scrollTop + canvas.clientHeight / 2];
+    const [x, y] = middle.map((value) => (value * clamp(zoom * factor, 1, 16)) / zoom);
+    zoom = clamp(zoom * factor, 1, 16);
+    canvas.classList.toggle("zoomed", zoom > 1);
+    canvas.redraw();
+    canvas.scrollTo(x - canvas.clientWidth / 2, y - canvas.clientHeight / 2);
+  };
+  const buttons = [["−", "Zoom out", 0.5], ["+", "Zoom in", 2]].map(([sign, label, factor]) =>
+    html("button.square", { "aria-label": label, onclick: rezoom(factor) }, sign),
+  );
+  const card = html("section.card", { id: "graph" }, html("header", html("h2", title), html("div.tools", buttons)));
+  card.append(canvas, html("footer", legend, note));
+
+  function choose(name) {
+    chosen = name;
+    canvas.redraw();
+  }
+  function show(name) {
+    choose(name);
+    card.scrollIntoView({ block: "nearest" });
+    canvas.querySelector(".chosen")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }
+  function update({ edges, status }, incidents) {
+    const next = buildGraph(edges, incidents);
+    const nextShape = JSON.stringify([next.nodes.map((n) => n.name), next.links.map((l) => [l.from, l.to, l.tree, l.change])]);
+    if (nextShape === shape) next.places = graph.places;
+    [graph, shape] = [next, nextShape];
+    const undrawn = status.sensors - graph.nodes.length;
+    put(note, graph.nodes.length > 0 && undrawn > 0 && `${count(undrawn, "more sensor")} in the table only`);
+    put(legend, legendItems(graph));
+    const look = JSON.stringify([shape, graph.links, graph.nodes.map((node) => node.role)]);
+    if (look !== drawn) canvas.redraw();
+    drawn = look;
+  }
+  return { card, update, show };
+}
+
+function legendItems({ nodes, links }) {
+  return [
+    ["tree", "Learned; thicker is stronger", links.length],
+    ["lost", "Lost", links.some((link) => link.change === "lost")],
+    ["changed", "Changed", links.some((link) => link.change && link.change !== "lost")],
+    ["culprit", "Likely culprit", nodes.some((node) => node.role === "culprit")],
+    ["silent", "Silent", nodes.some((node) => node.role === "silent")],
+  ].map(([key, text, present]) => present && legendItem(key, text));
+}
+
+const legendItem = (key, text) => html("li", html(`i.key.${key}`), text);
