@@ -19,7 +19,8 @@ _FIELD = rf'({_NAME})=("(?:[^"\\]|\\.)*"|[^ ,"]+)'
 _TAG = re.compile(rf",({_NAME})=({_NAME})")
 _FIELDS = re.compile(_FIELD)
 _LINE = re.compile(
-    rf"(?P<name>{_NAME})(?P<tags>(?:{_TAG.pattern})*) (?P<fields>{_FIELD}(?:,{_FIELD})*)(?: (?P<stamp>-?\d+))?"
+    rf"(?P<name>{_NAME})(?P<tags>(?:{_TAG.pattern})*) (?P<fields>{_FIELD}(?:,{_FIELD})*)"
+    r"(?: (?P<stamp>-?\d+))?"
 )
 _ESCAPE = re.compile(r"\\([ ,=])")
 _BOOLEANS = {"t": True, "true": True, "f": False, "false": False}

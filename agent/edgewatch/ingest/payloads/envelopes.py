@@ -62,6 +62,11 @@ def points(batch: Iterable[Point], now: float) -> Iterator[Entry]:
         yield Entry(series, None, fields, read_stamp(stamp))
 
 
+def is_telegraf_batch(document: dict[str, Any]) -> bool:
+    metrics = document["metrics"]
+    return type(metrics) is list and any("fields" in metric for metric in _objects(metrics[:1]))
+
+
 def telegraf(document: Any, now: float) -> Iterator[Entry]:
     metrics = _objects(document.get("metrics", document) if isinstance(document, dict) else document)
     batch = (Point(str(m["name"]), m.get("tags") or {}, m["fields"], m.get("timestamp")) for m in metrics)

@@ -1,7 +1,7 @@
 """How much one message may hold, and the fixed set of reasons for refusing one."""
 
-MAX_PAYLOAD_BYTES = 256 * 1024  # room for 1,000 described metrics; parsing it takes a few MiB at worst
-MAX_DEPTH = 16  # levels of objects and arrays; the deepest known dialect needs 6
+MAX_PAYLOAD_BYTES = 256 * 1024  # room for 1,000 described metrics
+MAX_DEPTH = 16  # levels of objects and arrays
 MAX_FIELDS = 10_000  # keys and elements a message; bounds the pause that one message can cause
 MAX_NAME_LENGTH = 256  # characters of a topic or a sensor's name
 

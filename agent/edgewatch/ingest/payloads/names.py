@@ -14,9 +14,11 @@ from edgewatch.ingest.payloads.rules import as_kind, spell
 from edgewatch.ingest.payloads.shapes import Shape
 from edgewatch.ingest.payloads.vocabulary import KIND_OF_NAME, NAMES, OWN, TOPICS
 
-CACHE_BYTES = 6 * 2**20  # holds the largest message allowed; when it is full it starts afresh
-ENTRY_BYTES = 330  # one cached name or shape, without its text
-KEY_BYTES = 60  # one key of a cached shape, without its text
+CACHE_BYTES = 6 * 2**20  # holds a message with the most fields allowed; when it is full it starts afresh
+ENTRY_BYTES = 250  # one cached name or table of names, without its text
+SHAPE_BYTES = 800  # one cached shape, without its keys
+KEY_BYTES = 180  # one key of a cached shape, without its text
+UNJUDGED = "not judged yet"
 
 # A field's key, an array's index, the names of a device, or the dialect that a payload revealed.
 Step = str | int | tuple[str, ...] | Dialect
@@ -25,31 +27,34 @@ Step = str | int | tuple[str, ...] | Dialect
 class Name:
     """A topic, or a place in its payloads.
 
-    `closed` is the reason to set aside all that lies beneath it, and `aside` the reason to set aside a value
-    found at it. Both are worked out when first needed, since most names are only a branch or only a leaf.
+    `left_out` is the reason to set aside all that lies beneath it, and `closed` the same unless `keep` may
+    want some of that. `aside` is the reason to set aside a value found at it, whose sensor is called `text`.
+    Each is worked out when first needed, since most names are only a branch or only a leaf.
     """
 
-    __slots__ = ("aside", "below", "closed", "dialect", "kind", "path", "text")
+    __slots__ = ("aside", "below", "closed", "dialect", "kind", "left_out", "path", "text")
 
-    def __init__(self, path: str, dialect: Dialect, closed: str | None = None) -> None:
+    def __init__(self, path: str, dialect: Dialect, left_out: str | None = None) -> None:
         self.path = self.text = path
         self.dialect = dialect
-        self.closed = closed
+        self.left_out = left_out
+        self.closed: str | None = None
         self.aside: str | None = UNJUDGED
         self.kind: Kind | None = None
         self.below: dict[Step, Name] | None = None
 
 
-UNJUDGED = "not judged yet"
-_TOO_LONG = Name("(a name that is too long)", dialects.GENERAL, TOO_LONG)
-_TOO_LONG.aside = TOO_LONG
+_TOO_LONG = Name("(a name that is too long)", dialects.GENERAL)
+_TOO_LONG.aside = _TOO_LONG.closed = TOO_LONG
+_TOO_LONG.below = {}
 
 
 class Names:
     """Finds and judges names. `keep` lists globs for names to read although a rule sets them aside."""
 
     def __init__(self, keep: Sequence[str] = ()) -> None:
-        self.keep = list(keep)
+        self.keep = keep[:]
+        self._kept_stems = [re.split(r"[*?[]", glob)[0] for glob in keep]
         self.topics: dict[str, Name] = {}
         self.shapes: dict[tuple[str, ...], tuple[Shape, Dialect]] = {}
         self.size = 0
@@ -58,27 +63,23 @@ class Names:
         """`declared` is the verdict that follows from what the publisher said about this topic."""
         if len(topic) > MAX_NAME_LENGTH:
             return _TOO_LONG
-        dialect, spelt = dialects.by_topic(topic), spell(topic)
-        kind = as_kind(declared)
-        closed = None if dialect is dialects.SPARKPLUG else TOPICS.judge(spelt)
-        closed = closed or (None if kind else declared) or _closing(dialect, spelt)
-        # A broad glob must not let commands in, so it takes one that spells the topic out.
-        if closed != OWN and any(glob.startswith(topic) for glob in self.keep):
-            closed = None
-        name = self.topics[topic] = Name(topic, dialect, closed)
-        name.kind = kind
+        name = self.topics[topic] = Name(topic, dialects.by_topic(topic))
+        name.kind = as_kind(declared)
+        if name.dialect is not dialects.SPARKPLUG:  # whose levels are all names, apart from the verb
+            name.left_out = TOPICS.judge(spell(topic)) or (None if name.kind else declared)
+        self._close(name)
         self.size += ENTRY_BYTES + 2 * len(topic)
         return name
 
     def add_shape(self, keys: tuple[str, ...]) -> tuple[Shape, Dialect]:
-        found = self.shapes[keys] = Shape(keys), dialects.by_keys(set(keys))
-        self.size += 2 * ENTRY_BYTES + sum(KEY_BYTES + len(key) for key in keys)
+        shape = Shape(keys)
+        found = self.shapes[keys] = shape, dialects.by_keys(shape.keys)
+        self.size += SHAPE_BYTES + sum(KEY_BYTES + len(key) for key in keys)
         return found
 
     def open(self, name: Name) -> dict[Step, Name]:
         """The names beneath one that turns out to be a branch."""
-        if not (name.closed or self.keep):
-            name.closed = _closing(name.dialect, spell(name.path))
+        self._close(name)
         name.below = {}
         self.size += ENTRY_BYTES
         return name.below
@@ -87,49 +88,47 @@ class Names:
         below = self.open(name) if name.below is None else name.below
         if (found := below.get(step)) is not None:
             return found
-        if name is _TOO_LONG:
-            return name
         if isinstance(step, Dialect):
-            found = Name(name.path, step)
+            found = Name(name.path, step, name.left_out)
         else:
             parts = _lacking(name.path, step) if isinstance(step, tuple) else [str(step)]
-            found = Name("/".join([name.path, *parts]), name.dialect, name.closed)
-        if len(found.path) > MAX_NAME_LENGTH:
+            found = Name("/".join([name.path, *parts]), name.dialect, name.left_out)
+        if name is _TOO_LONG or len(found.path) > MAX_NAME_LENGTH:
             return _TOO_LONG
         below[step] = found
-        self.size += ENTRY_BYTES + 2 * len(found.path)
+        self.size += ENTRY_BYTES + len(found.path) + len(str(step))
         return found
 
     def judge(self, name: Name) -> str | None:
         """Settles the final text and the kind of a name that turns out to hold a value."""
         for pattern, replacement in name.dialect.renames:
             name.text = re.sub(pattern, replacement, name.text)
-        # Wrappers are taken off by renaming, while the route that a value took shows in its path.
+        # The route that a value took shows in its path, while renaming takes wrappers off its last word.
         spelt = spell(name.text)
-        verdict = name.dialect.rules.judge(spelt if name.text is name.path else spell(name.path))
+        verdict = name.dialect.rules.judge(spelt if name.text == name.path else spell(name.path))
         if verdict is None or as_kind(verdict):
             verdict = NAMES.judge(spelt) or verdict or KIND_OF_NAME.judge(spelt)
         name.kind = name.kind or as_kind(verdict)
-        kept = as_kind(verdict) or any(fnmatchcase(name.text, glob) for glob in self.keep)
-        name.aside = None if kept else verdict
+        name.aside = name.left_out or (None if as_kind(verdict) else verdict)
+        if name.aside and any(fnmatchcase(name.text, glob) for glob in self.keep):
+            name.aside = None
         return name.aside
 
-
-def _closing(dialect: Dialect, spelt: str) -> str | None:
-    """The reason to set aside a whole branch. The added character keeps the rules for leaves from matching."""
-    verdict = dialect.rules.judge(spelt + "*")
-    return None if as_kind(verdict) else verdict
+    def _close(self, name: Name) -> None:
+        if not name.left_out:
+            verdict = name.dialect.rules.judge(spell(name.path) + "*")  # so that no rule for a leaf matches
+            name.left_out = None if as_kind(verdict) else verdict
+        wanted = any(stem.startswith(name.path) or name.path.startswith(stem) for stem in self._kept_stems)
+        name.closed = None if wanted and name.left_out != OWN else name.left_out
 
 
 def _lacking(path: str, device: tuple[str, ...]) -> list[str]:
-    """The parts of a device's name that the path does not already give. A short part may be there by chance."""
-    levels = set(map(_squash, path.split("/")))
+    """The parts of a device's name that the path lacks. A short part may be there by chance."""
+    levels = set(_squash(path).split("/"))
     given = [_squash(part.rpartition("=")[2]) in levels for part in device]
-    return [
-        part
-        for part, there in zip(device, given, strict=True)
-        if not (there and (len(part) > 3 or all(given)))
-    ]
+    if all(given):
+        return []
+    return [part for part, there in zip(device, given, strict=True) if not there or len(part) <= 3]
 
 
 def _squash(text: str) -> str:

@@ -35,7 +35,7 @@ class PayloadReader:
 
     @property
     def births(self) -> int:
-        """Grows whenever something changed that the broker will not repeat, and so is worth saving at once."""
+        """Grows with each change that the broker will not repeat, and so is worth saving at once."""
         return self.sparkplug.changes
 
     def read(self, message: Message) -> Sequence[Reading]:
@@ -67,11 +67,16 @@ class PayloadReader:
         name = names.topics.get(topic) or names.add_topic(topic, self.homie.verdicts.get(topic))
         walk = Walk(names, time)
         try:
+            if (
+                name.left_out
+                and remember
+                and topic.endswith(ATTRIBUTES)
+                and len(payload) <= MAX_PAYLOAD_BYTES
+            ):
+                for changed in self.homie.declare(topic, payload):
+                    names.topics.pop(changed, None)
             if name.closed:
                 walk.aside.append((name, name.closed))
-                if remember and topic.endswith(ATTRIBUTES) and len(payload) <= MAX_PAYLOAD_BYTES:
-                    for changed in self.homie.declare(topic, payload):
-                        names.topics.pop(changed, None)
             elif len(payload) > MAX_PAYLOAD_BYTES:
                 raise Refused(TOO_LARGE)
             elif name.dialect is SPARKPLUG:

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from edgewatch.ingest.payloads.envelopes import Entry
@@ -24,7 +25,7 @@ from edgewatch.ingest.payloads.limits import (
 )
 from edgewatch.ingest.payloads.values import read_stamp
 
-MAX_METRICS = 20_000  # remembered over all births; about 3 MiB
+MAX_METRICS = 20_000  # remembered over all births; a few MiB
 BIRTH_WEIGHT = 10  # metrics that cost as much as a birth's own record
 GOOD = range(192, 256)  # of the Quality property
 SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
@@ -41,7 +42,7 @@ class Birth:
     types: dict[str, int] = field(default_factory=dict)
     session: int | None = None  # a node's bdSeq, which its death repeats
     alive: bool = True
-    heard: bool = False  # whether any data followed
+    heard: int = 0  # data messages, also under earlier births
     invalid: set[str] = field(default_factory=set)  # metrics whose latest value was null or bad
 
 
@@ -60,8 +61,6 @@ class Sparkplug:
         if (parse := _parser()) is None:
             raise Refused(NO_PROTOBUF)
         payload, prefix = parse(data), "/".join([namespace, group, *owner])
-        if len(payload.metrics) > MAX_FIELDS:
-            raise Refused(TOO_MANY)
         known = self.births.get(prefix)
         if verb[1:] == "DEATH":
             session = _session(payload)
@@ -71,12 +70,16 @@ class Sparkplug:
             return []
         born = verb[1:] == "BIRTH"
         birth = Birth(session=_session(payload)) if born else known or Birth()
-        entries = list(_entries(payload.metrics, birth, born, read_stamp(payload.timestamp)))
+        entries = list(
+            islice(_entries(payload.metrics, birth, born, read_stamp(payload.timestamp)), MAX_FIELDS)
+        )
+        if len(entries) == MAX_FIELDS:
+            raise Refused(TOO_MANY)
         if remember and born:
             self._bury(prefix)
             self._admit(prefix, birth)
         if remember and (born or known):
-            birth.heard |= not born
+            birth.heard += not born
             for _, name, value, _ in entries:
                 if name in birth.types and not (isinstance(value, Refused) and value.args[0] == HISTORICAL):
                     valid = not (value is None or isinstance(value, Refused))
@@ -100,7 +103,7 @@ class Sparkplug:
                 self.changes += 1
 
     def _admit(self, prefix: str, birth: Birth) -> None:
-        """Makes room at the cost of those that never sent data, so that a flood evicts only itself."""
+        """Makes room at the cost of those that sent the least data, so that a flood evicts only itself."""
         birth.heard = self.births.pop(prefix, birth).heard
         self.births[prefix] = birth
         self.changes += 1
@@ -126,7 +129,7 @@ def _session(payload: Any) -> int | None:
 def _entries(
     metrics: Any, birth: Birth, born: bool, time: float | None, parent: str = "", depth: int = 0
 ) -> Iterator[Entry]:
-    """A metric that gives no reading has None or the reason as its value. A birth's metrics fill in `birth`."""
+    """A metric that gives no reading has None or the reason as its value. A birth fills in `birth`."""
     if depth > MAX_DEPTH:
         raise Refused(TOO_DEEP)
     for metric in metrics:

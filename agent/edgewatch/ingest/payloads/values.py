@@ -30,7 +30,8 @@ _UNIT = (
     r"|[µμumcdhkn]?(?:VArh?|VAh?|[WA]h?|V(?:[AD]C)?|Hz|Pa|bar|ohms?|Ω|Nm|Sv|[mglsJNthCFK])[23²³]?)"
 )
 _QUANTITY = re.compile(
-    rf"([-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s?(?:{_UNIT}(?:[/·*]{_UNIT})*)?", re.IGNORECASE
+    rf"([-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s?(?:{_UNIT}(?:[/·*]{_UNIT}){{0,2}})?",
+    re.IGNORECASE,
 )
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:(,)\d{3})+(?:\.\d+)?|[-+]?[1-9]\d{0,2}(?:(\.)\d{3})+,\d+")
 _LONGEST = 64  # characters of a number with its unit

@@ -25,16 +25,14 @@ TOPICS = Rules(
     (DISCOVERY, r"/\$"),
     (COMMAND, level("set get cmd cmnd commands? downlink write") + r"|(?<!/events)/rpc/"),
     (DISCOVERY, level("config discover discovery announce")),
-    (FIRMWARE, leaf("debug logs? logging")),
+    (FIRMWARE, leaf("debug")),
 )
 
 KIND_OF_NAME = Rules(
-    ("setpoint", leaf(r"*_set_point_* target_* *_sp set_temp set_temperature")),
-    ("measurement", leaf(r"\w*(?:power|current|rate)(?:/|_)total")),
-    (
-        "counter",
-        leaf("*_energy *_total total_energy_* *_energy_k?_wh *_totali[sz]er *_counter rain_(?:mm|in)"),
-    ),
+    ("setpoint", leaf("*_set_point_* target_* *_sp set_temp set_temperature")),
+    ("measurement", leaf(r"\w*(?:power|current|rate)(?:/|_)total")),  # over phases, not over time
+    ("counter", leaf("*_energy *_total total_energy_* *_energy_k?_wh *_totali[sz]er *_counter")),
+    ("counter", leaf("rain_(?:mm|in) total_(?:in|out)")),
 )
 
 NAMES = Rules(
@@ -42,32 +40,33 @@ NAMES = Rules(
     (
         IDENTIFIER,
         leaf(
-            "*_id *_uid *_uuid guid *_eui *_mac ip *_ip_address imei imsi iccid *_serial *_serial_(?:number|no)"
-            " sn addr address *_mac_address dev_addr idx model (?:device|sensor|node|msg|message|client)_id"
-            " seq seq_(?:no|num) sequence sequence_(?:number|num|no) (?:msg|message|packet|frame)_(?:count|"
-            "counter|number|num|no) f_cnt f_port"
+            "*_(?:id|uid|uuid|guid|eui|mac|serial|type) (?:device|sensor|node|msg|message|client)_id idx"
+            " *_serial_(?:number|no) sn ip *_(?:ip|mac)_address addr address dev_addr imei imsi iccid model"
+            " seq sequence (?:seq|sequence|msg|message|packet|frame)_(?:count|counter|number|num|no)"
+            " f_cnt f_port"
         ),
     ),
     (
         TIMESTAMP,
         leaf(
-            "time ts tst *_time_stamp_* ts_ms date date_time *_epoch_* unix_time millis *_up_time_*"
+            "time ts tst *_time_stamp_* ts_ms date date_time *_epoch_* unix_time millis *_uptime_* up_time"
             " last_(?:seen|update|updated|changed|reported|reset|triggered) time_zone utc_offset"
         ),
     ),
     (
         RADIO,
         leaf(
-            r"*_rssi_* *_snr *_lqi *_link_quality rsrp rsrq sinr csq *_wi_fi_* (?:wi_fi|wlan)/\w+ b?ssid"
-            " *_signal_(?:strength|quality) tx_power spreading_factor online heartbeat keep_alive lwt"
-            " *_reconnects mqtt_count"
+            "*_rssi_* *_snr *_lqi *_link_quality rsrp rsrq sinr csq b?ssid *_signal_(?:strength|quality)"
+            r" *_wi_fi (?:wi_fi|wlan)/\w+ *_wi_fi_(?:signal|strength|quality|channel|status|percent|db)_*"
+            " tx_power spreading_factor online heartbeat keep_alive lwt *_reconnects mqtt_count"
         ),
     ),
     (
         FIRMWARE,
         leaf(
-            r"*_version ver fw fw_(?:ver|rev|build) *_firmware_* (?:firmware|fw|ota)/\w+ build revision *_heap_*"
-            " free_(?:heap|mem|memory|ram) (?:boot|reboot|restart)_count (?:reset|restart)_reason"
+            r"*_version *_ver fw fw_(?:rev|build) *_firmware_* (?:firmware|fw|ota)/\w+ build revision"
+            " heap *_free_(?:heap|mem|memory|ram)_* *_heap_(?:free|size|used|max_block|fragmentation)"
+            " (?:boot|reboot|restart)_count (?:reset|restart)_reason"
         ),
     ),
     (ERROR, leaf("err errno errors? code *_(?:err|error|fault|alarm|status|result|return|warning)_codes?")),

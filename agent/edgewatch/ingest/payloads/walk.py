@@ -9,7 +9,7 @@ from typing import Any
 from edgewatch.ingest.message import Reading
 from edgewatch.ingest.payloads import dialects
 from edgewatch.ingest.payloads.decode import Points, parse_json
-from edgewatch.ingest.payloads.envelopes import Entry
+from edgewatch.ingest.payloads.envelopes import Entry, is_telegraf_batch
 from edgewatch.ingest.payloads.limits import BAD_QUALITY, MAX_DEPTH, MAX_FIELDS, TOO_DEEP, TOO_MANY, Refused
 from edgewatch.ingest.payloads.names import UNJUDGED, Name, Names
 from edgewatch.ingest.payloads.rules import spell
@@ -53,8 +53,8 @@ class Walk:
         if type(document) is str and document.startswith(("{", "[")):  # encoded twice
             document = parse_json(document)
         shape, dialect, first = None, topic.dialect, document
-        if type(document) is dict and type(metrics := document.get("metrics")) is list:
-            first = metrics  # Telegraf's batch
+        if type(document) is dict and "metrics" in document and is_telegraf_batch(document):
+            first = document["metrics"]
         if type(first) is list and first:
             first = first[0]
         if type(first) is dict:
@@ -150,7 +150,7 @@ class Walk:
             time = item[shape.stamp] if shape.stamp else None
             if type(time) is not str:  # a small number under `t` is a temperature
                 time = read_stamp(time)
-            mark = (*identity.values(), time, shape)
+            mark = (*identity.values(), time, shape.keys)
             owner = step(name, index) if mark in seen or not (identity or time) else name
             seen.add(mark)
             self.batched |= bool(time)
@@ -172,11 +172,11 @@ class Walk:
         elif identity and shape.value:
             self._count(len(fields), depth)
             self._value(name, fields[shape.value], stamp, depth)
-            if rest := {key: fields[key] for key in shape.rest if key not in identity and key != shape.value}:
+            if rest := shape.unread(fields, identity, shape.value):
                 self._fields(name, rest, stamp, depth)
         else:
             self.aside += [(step(name, key), reason) for key, reason in shape.aside.items()]
-            self._fields(name, {key: fields[key] for key in shape.rest if key not in identity}, stamp, depth)
+            self._fields(name, shape.unread(fields, identity), stamp, depth)
 
     def _identity(self, name: Name, fields: Fields, shape: Shape, listed: bool) -> Identity:
         if not name.dialect.records:

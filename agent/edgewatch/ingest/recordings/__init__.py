@@ -21,13 +21,16 @@ Recording = Table | Readings | Capture
 
 
 @contextmanager
-def open_recording(path: str | Path, *, day_first: bool | None = None) -> Iterator[Recording]:
+def open_recording(
+    path: str | Path, *, day_first: bool | None = None, empty_ok: bool = False
+) -> Iterator[Recording]:
     """Opens a file, or standard input for `-`, as whichever kind of recording it is.
 
-    `day_first` says how to read 01/02/2026 if the data cannot. Opening and iterating raise InputError.
+    `day_first` says how to read 01/02/2026 if the data cannot. With `empty_ok` an empty file is a capture
+    of a quiet broker. Opening and iterating raise InputError.
     """
     with open_source(path) as source:
-        if is_capture(source):
+        if is_capture(source) or (empty_ok and not source.first_character()):
             yield Capture(source)
         else:
             layout = Layout(source)

@@ -18,8 +18,7 @@ _ADVICE = "record it with `edgewatch scan --record FILE` or `mosquitto_sub -v -t
 
 
 def is_capture(source: Source) -> bool:
-    """An empty file counts as one, since that is what recording a quiet broker leaves."""
-    return next((line.lstrip()[0] for line in source.ahead() if line.strip()), "{") == "{"
+    return source.first_character() == "{"
 
 
 class Capture:

@@ -28,7 +28,8 @@ TIME_NAME = re.compile(
     + r"(?:_(?:utc|gmt|local|iso|unix|epoch|[mun]?s|sec|seconds|min|h|hours))*/"
 )
 _NOT_DATA = re.compile(
-    r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|```|(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|avg|mean|min|max|minimum|maximum)\W*$)",
+    r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|```"
+    r"|(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|avg|mean|min|max|minimum|maximum)\W*$)",
     re.IGNORECASE,
 )
 
@@ -42,6 +43,8 @@ class Layout:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        if not source.first_character():
+            raise source.error("it is empty; export or record it again")
         lines = list(islice(source.ahead(), HEAD_LINES))
         if any("\0" in line for line in lines):
             raise source.error("not a UTF-8 text file; save it as CSV UTF-8")
@@ -79,18 +82,21 @@ class Layout:
         """The first cells of a column that are not gaps."""
         return [row[k].strip() for row in self.sample if k < len(row) and not is_gap(row[k])]
 
-    def rows(self, ahead: bool = False) -> Iterator[tuple[int, Row]]:
-        """Each row of data with its line number, without empty rows, notes, totals and repeated headers.
+    def rows(self, ahead: bool = False, headers: bool = False) -> Iterator[tuple[int, Row]]:
+        """Each row of data with its line number, without empty rows, notes and totals.
 
-        Flux's headers stay, since each one starts a table with its own columns.
+        A repetition of the header is left out too, unless `headers` asks for it.
         """
         anchor = self._anchor
         for line, row in self._parse(self.source.ahead() if ahead else self.source.lines()):
             if line < self._start:
                 continue
             usual = len(row) > anchor and row[anchor][:1].isdigit() and row[0][:1].isdigit()
-            if usual or not (self._is_furniture(row) or (row == self._titles and "_value" not in row)):
+            if usual or not (self._is_furniture(row) or (self._is_header(row) and not headers)):
                 yield line, row
+
+    def _is_header(self, row: Row) -> bool:
+        return [row[0].lstrip("\ufeff"), *row[1:]] == self._titles
 
     def _is_furniture(self, row: Row) -> bool:
         if not "".join(row).strip():
@@ -170,7 +176,7 @@ def _anchor(rows: list[Row]) -> tuple[int, Callable[[Row], bool]]:
 def _find_header(rows: list[Row], is_data: Callable[[Row], bool]) -> tuple[int | None, int | None]:
     """The indexes of the header and of the first row of data, among titles, group names and units."""
     filled = [{cell.strip() for cell in row} - {""} for row in rows]
-    data = [k for k, row in enumerate(rows) if is_data(row) and not _is_counting(row)]
+    data = [k for k, row in enumerate(rows) if is_data(row) and (k or not _is_counting(row))]
     if not data:
         return None, None
     wide = len(rows[data[-1]]) / 2

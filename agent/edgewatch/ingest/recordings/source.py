@@ -41,6 +41,10 @@ class Source:
         yield from iter(self._seen.readline, "")
         yield from self._fresh
 
+    def first_character(self) -> str:
+        """The first that is not white space, if any."""
+        return next((line.lstrip()[0] for line in self.ahead() if line.strip()), "")
+
     def progress(self) -> float | None:
         """The share that has been read; None for a pipe."""
         if self._file.closed:
@@ -81,8 +85,8 @@ def open_source(path: str | Path) -> Iterator[Source]:
             )
         except OSError as error:
             raise InputError(f"{name}: {error.strerror or error}; give the path of a recording") from None
-        seen = SpooledTemporaryFile(LOOKAHEAD_BYTES, "w+", encoding="utf-8", errors="surrogateescape")
-        yield Source(name, file, stack.enter_context(seen))
+        with SpooledTemporaryFile(LOOKAHEAD_BYTES, "w+", encoding="utf-8", errors="surrogateescape") as seen:
+            yield Source(name, file, seen)
 
 
 def quote(text: str) -> str:

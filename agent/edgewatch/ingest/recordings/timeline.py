@@ -64,7 +64,7 @@ def _counted(name: str, cells: list[str]) -> Callable[[str], float]:
 
 
 class Sorter:
-    """Sorts (time, key, value) by time in a temporary file, so that memory stays flat. Ties keep their order."""
+    """Sorts (time, key, value) by time in a temporary file, so memory stays flat. Ties keep their order."""
 
     def __init__(self) -> None:
         self._total = self._given = 0
