@@ -114,7 +114,7 @@ def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
     return f"did you mean {close[0]!r}?" if close else otherwise
 
 
-# Each reader takes a value from the file, or the text of a variable, and raises ValueError with what it wants.
+# Each reader takes a value from the file, or a variable's text, and raises ValueError with what it wants.
 
 
 def _text(value: object) -> str:

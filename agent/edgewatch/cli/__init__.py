@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -45,7 +45,8 @@ def main() -> None:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for command in (run.run, demo.demo, scan.scan, replay.replay, graph.graph, *operate.COMMANDS):
+    commands: list[Any] = [run.run, demo.demo, scan.scan, replay.replay, graph.graph, *operate.COMMANDS]
+    for command in commands:
         app.command()(command)
     try:
         app(prog_name="edgewatch")

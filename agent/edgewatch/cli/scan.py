@@ -1,0 +1,191 @@
+"""`edgewatch scan`."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import orjson
+import typer
+
+from edgewatch.cli import options
+from edgewatch.cli.terminal import Progress, check_output, printable, tell
+from edgewatch.errors import InputError
+from edgewatch.events import duration
+from edgewatch.ingest.message import Message, Reading
+from edgewatch.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from edgewatch.ingest.census import Census
+
+
+def scan(
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="[CAPTURE]", help="A recording; - is standard input. Default: the broker."),
+    ] = None,
+    config: options.Config = None,
+    broker: options.Broker = None,
+    topics: options.Topics = None,
+    seconds: Annotated[
+        float,
+        typer.Option(
+            "--seconds", "--duration", metavar="N", min=0, help="How long to listen; Ctrl-C ends it sooner."
+        ),
+    ] = 10,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also list what is set aside, and why.")] = False,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Add the messages to a capture.")
+    ] = None,
+    username: options.Username = None,
+    password_file: options.PasswordFile = None,
+    ca_file: options.CaFile = None,
+    cert_file: options.CertFile = None,
+    key_file: options.KeyFile = None,
+    day_first: options.DayFirst = None,
+    json: options.Json = False,
+) -> None:
+    """List the sensors that would be watched.
+
+    \b
+    Examples:
+      edgewatch scan --broker mqtt://localhost:1883 --seconds 60 --record capture.jsonl
+      edgewatch scan capture.jsonl --all
+    """
+    from edgewatch.ingest.census import Census
+    from edgewatch.ingest.recordings import capture_line
+
+    settings = load_settings(
+        config,
+        broker=broker,
+        topics=topics,
+        include=include,
+        exclude=exclude,
+        username=username,
+        password_file=password_file,
+        ca_file=ca_file,
+        cert_file=cert_file,
+        key_file=key_file,
+    )
+    census = Census(settings, everything)
+    if record:
+        _check_capture(record, file)
+    with ExitStack() as stack, suppress(*[KeyboardInterrupt] * (file is None)):
+        arrivals = (
+            _listen(stack, settings, seconds) if file is None else _read(stack, file, day_first, census.count)
+        )
+        capture = stack.enter_context(record.open("ab")) if record else None
+        for message in arrivals:
+            census.receive(message)
+            if capture:
+                capture.write(capture_line(message))
+    _show(census, json)
+
+
+def _check_capture(record: Path, file: str | None) -> None:
+    check_output("--record", record, file)
+    if record.is_file():
+        with record.open("rb") as old:
+            if not b'{"tst"'.startswith(old.read(6)):
+                raise InputError(f"--record {record} exists and is not a capture; choose another name")
+
+
+def _listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Message]:
+    from edgewatch.service.broker import Connection
+
+    connection = stack.enter_context(Connection(settings, settings.topics))
+    tell(
+        f"Listening to {settings.broker} for {duration(seconds)}; Ctrl-C ends it sooner."
+        if seconds < 1e9
+        else "Listening."
+    )
+    start = time.monotonic()
+    stack.enter_context(Progress(lambda: min(1.0, (time.monotonic() - start) / max(seconds, 0.001))))
+    turns = iter(lambda: time.monotonic() - start < seconds, False)
+    return (message for _ in turns for message in connection.poll(0.1))
+
+
+def _read(
+    stack: ExitStack, file: str, day_first: bool | None, count: Callable[[float, Reading], None]
+) -> Iterator[Message]:
+    """A capture's messages. A table has none, so its readings go to `count`."""
+    from edgewatch.ingest.payloads.vocabulary import kind_of
+    from edgewatch.ingest.recordings import Capture, Table, open_recording
+
+    recording = stack.enter_context(open_recording(file, day_first=day_first, empty_ok=True))
+    stack.enter_context(Progress(recording.progress))
+    if isinstance(recording, Capture):
+        return iter(recording)
+    if isinstance(recording, Table):
+        kinds = [kind_of(name) for name in recording.names]
+        for moment, values in recording:
+            for name, value, kind in zip(recording.names, values.tolist(), kinds, strict=True):
+                if value == value:
+                    count(moment, Reading(name, value, kind))
+    else:
+        for moment, reading in recording:
+            count(moment, reading)
+    return iter(())
+
+
+def _show(census: "Census", json: bool) -> None:
+    from edgewatch.ingest.tick import interval
+
+    settings = census.settings
+    sensors: list[dict[str, Any]] = [
+        {
+            "name": settings.rename.get(source, source),
+            "count": tally.count,
+            "last": tally.last,
+            "min": tally.least,
+            "max": tally.most,
+            "kind": census.kind(tally),
+            "interval": gap and round(gap, 3),
+            "group": tally.sensor.group,
+        }
+        for source, tally in census.tallies.items()
+        for gap in [interval(tally.sensor.times)]
+    ]
+    sensors.sort(key=lambda sensor: sensor["name"])
+    aside = (
+        sorted(item for item in census.aside.items() if item[0] not in census.tallies)
+        if census.explain
+        else []
+    )
+    if json:
+        for row in sensors + [{"name": name, "set_aside": reason} for name, reason in aside]:
+            print(orjson.dumps(row).decode())
+    else:
+        _table(
+            ("SENSOR", "KIND", "READINGS", "EVERY", "LAST", "MIN", "MAX", "GROUP"),
+            [_cells(s) for s in sensors],
+        )
+        _table(("SET ASIDE", "WHY"), aside)
+    hint = "" if census.explain else " Add --all to see what is set aside."
+    tell(f"Sensors: {len(sensors):,}.{hint}")
+    if len(sensors) > settings.max_sensors:
+        tell(f"Only {settings.max_sensors:,} would be watched; exclude some, or raise max_sensors.")
+    if census.unlisted:
+        tell(f"The list is full, and {census.unlisted:,} further readings are left out; use --include.")
+
+
+def _cells(sensor: dict[str, Any]) -> tuple[str, ...]:
+    gap = sensor["interval"]
+    every = "-" if gap is None else f"{gap:.3g} s" if gap < 120 else duration(gap)
+    numbers = (f"{sensor[key]:.7g}" for key in ("last", "min", "max"))
+    return sensor["name"], sensor["kind"], f"{sensor['count']:,}", every, *numbers, sensor["group"]
+
+
+def _table(header: tuple[str, ...], rows: list[Any]) -> None:
+    """Print aligned columns, without those that are empty."""
+    columns = [
+        [printable(cell) for cell in column] for column in zip(header, *rows, strict=True) if any(column[1:])
+    ]
+    widths = [min(max(map(len, column)), 80) for column in columns]
+    for row in zip(*columns, strict=True):
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    if rows:
+        print()

@@ -1,0 +1,28 @@
+"""State with one column a sensor, as sensors come and go."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def column(fill: float | bool, *rows: int) -> Any:
+    """Declare an array whose last axis is the sensors. A new sensor starts with `fill`."""
+    return field(default_factory=lambda: np.full((*rows, 0), fill), metadata={"fill": fill})
+
+
+@dataclass
+class Columns:
+    def resize(self, keep: list[int], extra: int) -> None:
+        """Keep the sensors at `keep` in every array that `column` declares, and add `extra` at the end."""
+        for declared in fields(self):
+            if "fill" in declared.metadata:
+                kept = getattr(self, declared.name)[..., keep]
+                added = np.full((*kept.shape[:-1], extra), declared.metadata["fill"])
+                setattr(self, declared.name, np.ascontiguousarray(np.concatenate([kept, added], axis=-1)))

@@ -1,0 +1,108 @@
+"""Which sensors exist. A name is a candidate until it has reported often enough to join a model."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edgewatch.ingest.backlog import Lag
+from edgewatch.ingest.message import Kind
+from edgewatch.ingest.tick import interval
+from edgewatch.settings import Settings
+
+SPARE_CANDIDATES = 1000  # beyond max_sensors, so that a full site can start at once among other names
+DOOR_BITS = 17  # the door remembers half of the last 90,000 names, in 256 KiB
+FLOOD_MEMORY = 3600.0  # seconds for which a flood makes joining harder
+STALE = 86400.0  # seconds after which an unheard candidate gives way to any new name
+JOIN, JOIN_IN_FLOOD = 3, 10  # ticks in which a candidate must have reported
+SURVEY = (4, 6, 8, 11, 16, 24, 32, 48)  # after this many readings, a sensor's interval is estimated anew
+RISES = 100  # steps up, nearly without a fall, that no measurement makes
+FALLS = 5  # steps down that it takes at least to doubt a counter
+
+
+def seems_counter(counter: ArrayLike, falls: ArrayLike, rises: ArrayLike) -> NDArray[np.bool_]:
+    """Whether sensors' steps show them to be counters, given whether they were taken for one so far.
+
+    A counter falls only when it is reset, and a measurement about as often as it rises.
+    """
+    stays = np.less(falls, np.maximum(FALLS, np.divide(rises, 2)))
+    return np.where(counter, stays, np.greater_equal(rises, RISES * np.maximum(1, np.multiply(falls, 2))))
+
+
+@dataclass
+class Sensor:
+    source: str  # its name as it arrives
+    group: str
+    kind: Kind
+    implied: Kind  # by its payload or name, before any setting or learning
+    seen: float  # when it last arrived as a candidate
+    value: float = math.nan  # its last reading as a candidate
+    times: list[float] = field(default_factory=list)  # of its first readings
+    interval: float | None = None  # between those
+    lag: Lag = field(default_factory=Lag)
+
+    @classmethod
+    def first_seen(cls, time: float, source: str, kind: Kind | None, settings: Settings) -> Sensor:
+        implied = kind or "measurement"
+        return cls(source, settings.group_of(source), settings.kind_of(source) or implied, implied, time)
+
+    @property
+    def context(self) -> bool:
+        """People move switches and setpoints, so these explain other sensors and are never blamed."""
+        return self.kind in ("state", "setpoint")
+
+    @property
+    def surveyed(self) -> bool:
+        return len(self.times) >= SURVEY[-1]
+
+    def survey(self, time: float) -> bool:
+        """Note a reading's time, until there are enough. True if that gave a new estimate of its interval."""
+        if self.surveyed or (self.times and self.times[-1] == time):
+            return False
+        self.times.append(time)
+        if len(self.times) not in SURVEY:
+            return False
+        self.interval = interval(self.times)
+        return True
+
+
+@dataclass
+class Registry:
+    """Members are never displaced. Candidates are, but only by a name that has come twice."""
+
+    members: dict[str, Sensor] = field(default_factory=dict)
+    candidates: dict[str, Sensor] = field(default_factory=dict)  # the longest unheard first
+    door: NDArray[np.uint16] | None = None  # fingerprints of names that found no room
+    flooded: float = -math.inf  # when that last happened
+
+    def make_room(self, name: str, time: float, max_sensors: int) -> bool:
+        """Whether a new name may become a candidate."""
+        if len(self.candidates) < max_sensors + SPARE_CANDIDATES:
+            return True
+        oldest = next(iter(self.candidates))
+        if abs(time - self.candidates[oldest].seen) < STALE and not self._knock(name, time):
+            return False
+        del self.candidates[oldest]
+        return True
+
+    def _knock(self, name: str, time: float) -> bool:
+        """Whether the name has found no room before."""
+        if self.door is None:
+            self.door = np.zeros(1 << DOOR_BITS, np.uint16)
+        self.flooded = time
+        fingerprint, slot = divmod(zlib.crc32(name.encode(errors="replace")), 1 << DOOR_BITS)
+        known = bool(self.door[slot] == fingerprint + 1)
+        self.door[slot] = fingerprint + 1
+        return known
+
+    def is_ready(self, sensor: Sensor, tick: float) -> bool:
+        """Whether a candidate has reported for long enough to be taken for a sensor."""
+        needed = JOIN_IN_FLOOD if abs(sensor.seen - self.flooded) < FLOOD_MEMORY else JOIN
+        return len(sensor.times) >= needed and sensor.seen - sensor.times[0] >= (needed - 1.5) * tick
+
+    def of_group(self, group: str) -> list[Sensor]:
+        return [s for known in (self.members, self.candidates) for s in known.values() if s.group == group]

@@ -1,0 +1,235 @@
+"""Silence incidents: one for sensors that stop together, and one for an outage of the whole site."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
+
+from edgewatch.events import Event, State, Suspect, duration, incident_id
+from edgewatch.ingest.columns import Floats, Mask
+from edgewatch.ingest.rhythm import DAY, HOLD
+from edgewatch.ingest.sampler import Sampler
+
+QUORUM = 4  # sensors that must be unusually quiet at once, with nothing else heard, to show an outage
+HABIT = 3.0  # a silence that recurs within a day, or within this many of its own lengths, is a habit
+SITE = ""  # stands for the whole site among sensors' names
+NAMED = 3  # sensors that a summary spells out
+
+
+@dataclass
+class Silence:
+    """Sensors that stopped between the event's onset and `until`, and have not come back."""
+
+    event: Event  # the latest; once it is accepted, no more follow
+    until: float
+    scores: dict[str, float] = field(default_factory=dict)  # quiet, as a multiple of the sensor's limit
+    outage: float | None = None  # when the site was last heard, while nothing at all is
+
+
+@dataclass
+class Silences:
+    open: list[Silence] = field(default_factory=list)
+    raised: int = 0
+    next_check: float = math.inf
+    ended: dict[str, tuple[float, float]] = field(
+        default_factory=dict
+    )  # a sensor's last silence: end, length
+
+    @property
+    def outage(self) -> Silence | None:
+        return next((silence for silence in self.open if silence.outage is not None), None)
+
+    def check(self, time: float, samplers: Sequence[Sampler]) -> list[Event]:
+        """Report what is overdue at `time`, and set `next_check`."""
+        self.next_check = min((s.rhythm.all_heard + s.rhythm.shortest for s in samplers), default=math.inf)
+        if self.outage or not any(s.names for s in samplers):
+            self.next_check = math.inf
+        if self.next_check > time and not self.open:
+            return []
+        if self.next_check == math.inf:
+            return []
+        names = [name for s in samplers for name in s.names]
+        heard, limit, site_limit, turn, live, promise = np.hstack([_timing(s) for s in samplers])
+        live = live.astype(bool) & np.isfinite(heard)
+        deadline = np.where(live, heard + limit, math.inf)
+
+        changed: list[Silence] = []
+        for k in sorted(np.flatnonzero(deadline <= time).tolist(), key=lambda k: -heard[k]):
+            silence = self._gather(time, float(heard[k]), float(heard[k] + turn[k]))
+            silence.scores[names[k]] = float((time - heard[k]) / limit[k])
+            changed += [silence] * all(silence is not other for other in changed)
+        self._mark(samplers)
+
+        # The site is out once one sensor is overdue and most have missed a turn, or several are too quiet.
+        last = float(np.nanmax(heard, initial=-math.inf))
+        recent = next((s for s in self.open if s.until >= last and s.event.open), None)
+        outage = last + _smallest(site_limit[live], QUORUM)
+        if recent:
+            turns = np.where(promise > 0, math.inf, turn)[live]
+            outage = min(outage, last + _smallest(turns, len(turns) // 2 + 1))
+        if outage <= time and len(names) > 1:
+            recent = recent or self._gather(time, last, last)
+            recent.outage = last
+            changed += [recent] * all(recent is not other for other in changed)
+
+        shortest = min(s.rhythm.shortest for s in samplers)
+        self.next_check = min(t for t in (time + shortest, outage, *deadline.tolist(), math.inf) if t > time)
+        return [event for silence in changed for event in self._report(silence, time, samplers)]
+
+    def hear(self, time: float, sampler: Sampler, times: Floats, samplers: Sequence[Sampler]) -> list[Event]:
+        """End the silence of those in `sampler` that were heard at `times`, before their gaps are learned."""
+        rhythm, changed = sampler.rhythm, []
+        back = rhythm.silent & np.isfinite(times)
+        if (outage := self.outage) and outage.outage is not None:
+            length, outage.outage = max(0.0, float(np.nanmin(times)) - outage.outage), None
+            habit = self._habit(SITE, time, length)
+            for other in samplers:
+                excused = np.where(other.rhythm.silent, 0.0, length)
+                other.rhythm.heard = other.rhythm.heard + excused
+                other.rhythm.tolerate(np.isfinite(other.rhythm.heard), habit)
+            changed.append(outage)
+        elif not back.any():
+            return []
+        for k in np.flatnonzero(back).tolist():
+            habit = self._habit(sampler.names[k], time, float(times[k] - rhythm.heard[k]))
+            rhythm.longest[k], rhythm.heard[k] = max(rhythm.longest[k], habit), times[k]
+        rhythm.judge()
+        self.next_check = time
+        return self._release(time, set(compress(sampler.names, back)), samplers, changed)
+
+    def forget(self, time: float, names: Collection[str], samplers: Sequence[Sampler]) -> list[Event]:
+        """Take sensors that have left out of the incidents."""
+        self.ended = {name: last for name, last in self.ended.items() if name not in names}
+        changed = []
+        if (outage := self.outage) and not any(s.names for s in samplers):
+            outage.outage = None
+            changed.append(outage)
+        return self._release(time, set(names), samplers, changed, "no longer watched")
+
+    def accept(self, time: float, incident: str | None) -> list[Event]:
+        """Close incidents. Their sensors stay silent without another, until they have come back."""
+        chosen = [s for s in self.open if s.event.open and incident in (None, s.event.id)]
+        for silence in chosen:
+            silence.event = replace(silence.event, state="accepted", time=time)
+        return [silence.event for silence in chosen]
+
+    def adopt(self, time: float, events: Sequence[Event], samplers: Sequence[Sampler]) -> None:
+        """Make the incidents agree with the latest events that were published."""
+        latest = {event.id: replace(event, seq=0) for event in events}
+        same = [
+            silence
+            for silence in self.open
+            if latest.get(silence.event.id, None if silence.event.open else silence.event) == silence.event
+        ]
+        members = {name for s in samplers for name in s.names}
+        self.open = same
+        for event in events:
+            scores = {s.name: s.score for s in event.sensors if s.name in members and s.score >= 1}
+            if event.state != "cleared" and all(event.id != s.event.id for s in same):
+                # Only an outage lists sensors that are not overdue. Any reading ends it.
+                outage = time if len(scores) < len(event.sensors) or not scores else None
+                if event.open or (scores and event.time > time):
+                    self.open.append(Silence(latest[event.id], event.time, scores, outage))
+                    self.raised += 1
+        for sampler in samplers:
+            sampler.rhythm.heard[sampler.rhythm.silent & ~self._silent(sampler)] = time
+        self._mark(samplers)
+
+    def shift(self, seconds: float) -> None:
+        """Follow the sensors' times when those are moved."""
+        for silence in self.open:
+            silence.until += seconds
+            silence.outage = None if silence.outage is None else silence.outage + seconds
+
+    def _gather(self, time: float, heard: float, until: float) -> Silence:
+        """The incident for a sensor that stopped between `heard` and `until`."""
+        for silence in self.open:
+            if heard <= silence.until and silence.event.onset <= until:
+                return silence
+        self.raised += 1
+        event = Event(incident_id(time, f"s{self.raised}"), "silence", "raised", time, heard, (), (), "")
+        self.open.append(Silence(event, until))
+        return self.open[-1]
+
+    def _release(
+        self, time: float, names: set[str], samplers: Sequence[Sampler], changed: list[Silence], end: str = ""
+    ) -> list[Event]:
+        events = []
+        for silence in self.open:
+            gone = [name for name in silence.scores if name in names]
+            if gone or any(silence is other for other in changed):
+                silence.scores = {name: score for name, score in silence.scores.items() if name not in names}
+                events += self._report(silence, time, samplers, end)
+        self.open = [silence for silence in self.open if silence.scores or silence.outage is not None]
+        self._mark(samplers)
+        return events
+
+    def _report(
+        self, silence: Silence, time: float, samplers: Sequence[Sampler], end: str = ""
+    ) -> list[Event]:
+        event, scores = silence.event, silence.scores
+        if not event.open:
+            return []
+        state: State = "updated" if event.summary else "raised"
+        quiet = duration(time - event.onset)
+        if silence.outage is not None:
+            scores = scores | {name: 0.0 for s in samplers for name in s.names if name not in scores}
+            summary = (
+                f"No sensor has reported for {duration(time - silence.outage)}: all {len(scores)} are silent"
+            )
+        elif scores:
+            summary = f"{_subject(list(scores), 'has', 'have')} not reported for {quiet}"
+        else:
+            state, scores = "cleared", {suspect.name: suspect.score for suspect in event.sensors}
+            summary = (
+                f"{_subject(list(scores), 'is', 'are')} {end or 'reporting again'} after {quiet} of silence"
+            )
+        groups = {s.group for s in samplers if not scores.keys().isdisjoint(s.names)}
+        silence.event = replace(
+            event,
+            state=state,
+            time=time,
+            sensors=tuple(Suspect(n, scores[n], "silent") for n in sorted(scores, key=lambda n: -scores[n])),
+            summary=summary,
+            group=groups.pop() if len(groups) == 1 else "" if groups else event.group,
+        )
+        return [silence.event]
+
+    def _habit(self, name: str, end: float, length: float) -> float:
+        """The gap to learn from a silence that has ended: none, unless it keeps happening."""
+        last_end, last_length = self.ended.get(name, (-math.inf, 0.0))
+        self.ended[name] = end, length
+        shorter = min(length, last_length)
+        return 0.6 * shorter if end - length - last_end < max(DAY, HABIT * shorter) else 0.0
+
+    def _silent(self, sampler: Sampler) -> Mask:
+        silent = {name for silence in self.open for name in silence.scores}
+        return np.array([name in silent for name in sampler.names], bool)
+
+    def _mark(self, samplers: Sequence[Sampler]) -> None:
+        for sampler in samplers:
+            sampler.rhythm.silent = self._silent(sampler)
+
+
+def _timing(sampler: Sampler) -> Floats:
+    """Rows, with a column a sensor. A sensor's turn is the time within which it was expected."""
+    rhythm = sampler.rhythm
+    limit = np.where(sampler.reading == 0, rhythm.limit_at_zero, rhythm.limit)
+    turn = HOLD * rhythm.longest + rhythm.tick
+    return np.array([sampler.heard(), limit, rhythm.site_limit, turn, ~rhythm.silent, rhythm.promise])
+
+
+def _smallest(values: Floats, rank: int) -> float:
+    """The `rank`-th smallest, counting from 1."""
+    return float(np.partition(values, rank - 1)[rank - 1]) if len(values) >= rank else math.inf
+
+
+def _subject(names: list[str], singular: str, plural: str) -> str:
+    if len(names) == 1:
+        return f"{names[0]} {singular}"
+    last = f"{len(names) - NAMED + 1} other sensors" if len(names) > NAMED else names[-1]
+    return f"{', '.join(names[: min(NAMED, len(names)) - 1])} and {last} {plural}"
