@@ -21,16 +21,23 @@ def chromium():
 
 
 @contextmanager
-def visit(browser, url, viewport=DESKTOP, **options):
+def visit(browser, url, viewport=DESKTOP, clock=False, **options):
     """A page that has been drawn. Any error in it, or a request for anything but itself, fails the visit."""
     faults = []
     with browser.new_context(viewport=viewport, **options) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
-        page.on("request", lambda request: request.url == url or faults.append(request.url))
+        page.on("request", lambda request: request.url.partition("#")[0] == url or faults.append(request.url))
+        if clock:
+            page.clock.install()
         page.goto(url)
         assert not faults
         page.wait_for_selector("#graph .canvas > *")
         yield page
     assert not faults
+
+
+def overflows(page):
+    """Whether the page is wider than the screen."""
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")

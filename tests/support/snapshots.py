@@ -26,7 +26,7 @@ def plant_names(size):
 
 
 def snapshot(names, trouble=True, **changes):
-    """A tree with a few more edges. With `trouble`, names[1] is to blame for a change and the last is silent."""
+    """A tree with a few more edges. With `trouble`, names[1] has changed and the last is silent."""
     rng = random.Random(1)
     pairs = {(rng.randrange(max(0, k - 4) if k % 5 else 0, k), k): True for k in range(1, len(names))}
     pairs = {(k - 2, k): False for k in range(2, len(names), 3)} | pairs

@@ -24,7 +24,6 @@ from edgewatch.settings import Settings
 
 TICK = 0.04  # seconds a step of the plant; a machine many times slower than a laptop keeps up
 LEARN_SAMPLES = 400
-SEND_AT = 0.2  # how far into a tick the plant reports, so that all of a step arrives within that tick
 
 
 class Rig:
@@ -40,7 +39,7 @@ class Rig:
         """A step that comes late is not made up for, so on a busy machine the plant merely runs slower."""
         if self._agent.done():
             raise self._agent.exception() or EdgewatchError("the demo's agent stopped; start the demo again")
-        time.sleep((SEND_AT * TICK - time.time()) % TICK)
+        time.sleep(TICK - time.monotonic() % TICK)
         if self.status:
             for message in self.plant.messages(time.time()):
                 self._connection.publish(message.topic, message.payload)

@@ -1,0 +1,87 @@
+"""Two demos run side by side: one with --once, and one that stays for Prometheus to scrape."""
+
+import json
+import time
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+import pytest
+
+from edgewatch.demo.plant import Plant
+from tests.support.broker import wait_for
+from tests.support.daemon import fetch
+from tests.support.demo import Demo
+from tests.support.prometheus import DEPLOY, prometheus
+from tests.support.schema import validate_event
+
+DASHBOARD = json.loads((DEPLOY / "grafana/dashboard.json").read_text())
+VARIABLES = {"$gateway": "north", "$sensor": Plant.culprit, "$__range": "1h", "$__rate_interval": "1m"}
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    folder = tmp_path_factory.mktemp
+    with ExitStack() as stack:
+        once, staying = Demo(folder("once"), "--once"), Demo(folder("staying"), "--json")
+        stack.enter_context(once), stack.enter_context(staying)
+        ask = stack.enter_context(prometheus(folder("prometheus"), {"north": staying.address}))
+        staying.says("Ctrl-C")
+        yield SimpleNamespace(once=once, staying=staying, ask=ask)
+
+
+def expand(query):
+    for variable, value in VARIABLES.items():
+        query = query.replace(variable, value)
+    return query
+
+
+def test_once_names_the_fault_exits_and_leaves_nothing(live):
+    assert live.once.process.wait(120) == 0, live.once.err.read_text()
+    assert live.once.out.read_text().strip().startswith(f"RAISED  {Plant.culprit} ")
+    assert "Traceback" not in live.once.err.read_text()
+    assert not list(live.once.temporary.iterdir())
+
+
+def test_prometheus_fires_the_change_rule_and_every_panel_has_data(live):
+    alerts = wait_for(
+        lambda: [a for a in live.ask("alerts")["alerts"] if a["state"] == "firing"], what="an alert"
+    )
+    assert [(a["labels"]["alertname"], a["labels"]["instance"], a["labels"]["sensor"]) for a in alerts] == [
+        ("EdgewatchChange", "north", Plant.culprit)
+    ]
+
+    def answer(target):
+        span = {} if target.get("instant") else {"start": time.time() - 60, "end": time.time(), "step": 1}
+        return live.ask("query_range" if span else "query", query=expand(target["expr"]), **span)["result"]
+
+    targets = [target for panel in DASHBOARD["panels"] for target in panel["targets"]]
+    for target in targets:
+        wait_for(lambda: answer(target), what=target["expr"])  # noqa: B023
+    nodes, edges = ([row["metric"] for row in answer(t)] for t in targets if t["refId"] in ("nodes", "edges"))
+    assert sorted(node["id"] for node in nodes) == sorted(Plant().names)
+    assert len({edge["id"] for edge in edges}) == len(edges)
+    assert {edge[end] for edge in edges for end in ("source", "target")} <= {node["id"] for node in nodes}
+    assert any(Plant.culprit in edge.values() for edge in edges if edge["color"] == "red")
+
+    for variable in DASHBOARD["templating"]["list"][1:]:
+        selector, _, label = (
+            variable["query"].removeprefix("label_values(").removesuffix(")").rpartition(", ")
+        )
+        assert VARIABLES["$" + variable["name"]] in live.ask(
+            f"label/{label}/values", **{"match[]": expand(selector)}
+        )
+
+
+def test_the_printed_page_has_the_published_alert(live):
+    for event in live.staying.events:
+        validate_event(event)
+    status, page = fetch(live.staying.address.rpartition(":")[2], "/")
+    assert status == 200
+    assert live.staying.events[0]["id"] in page
+
+
+def test_the_demo_ends_cleanly_when_told_to(live):
+    assert list(live.staying.temporary.iterdir())
+    live.staying.process.terminate()
+    assert live.staying.process.wait(60) == 0
+    assert not list(live.staying.temporary.iterdir())
