@@ -12,10 +12,11 @@ from edgewatch.ingest.payloads.limits import MAX_FIELDS, TOO_DEEP, TOO_MANY, UNR
 from edgewatch.ingest.payloads.values import GAPS, read_text
 
 _PADDING = "\ufeff\0 \t\r\n"  # from Windows scripts, C strings and shell pipes
-_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^\s",:\[\]{}]+')
+# Repeats are possessive, since remembering where to backtrack would take 300 bytes a character.
+_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"?|[^\s",:\[\]{}]+')
 
-_NAME = r"(?:[^\\ ,=]|\\.)+"
-_FIELD = rf'({_NAME})=("(?:[^"\\]|\\.)*"|[^ ,"]+)'
+_NAME = r"(?:[^\\ ,=]+|\\.)++"
+_FIELD = rf'({_NAME})=("(?:[^"\\]+|\\.)*+"|[^ ,"]+)'
 _TAG = re.compile(rf",({_NAME})=({_NAME})")
 _FIELDS = re.compile(_FIELD)
 _LINE = re.compile(

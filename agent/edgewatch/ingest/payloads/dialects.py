@@ -61,9 +61,9 @@ _LORAWAN = Rules(
     (IDENTIFIER, leaf(r"bytes/\d+ port payload raw valid")),
 )
 _SHELLY = Rules(
-    (FIRMWARE, r"/(?:status|rpc)/(?:sys|wifi|cloud|mqtt|ble|ws|eth|knx|matter|zigbee|script_\d+)/"),
+    (FIRMWARE, r"/(?:status|rpc(?:/\w+)?)/(?:sys|wifi|cloud|mqtt|ble|ws|eth|knx|matter|zigbee|script_\d+)/"),
     (FIRMWARE, r"^/shellies/[^/]+/info/"),
-    (EVENT, level("rpc/events input_event longpush act_reasons")),
+    (EVENT, level(r"rpc/(?:\w+/)?events input_event longpush act_reasons")),
     (BATTERY, level(r"devicepower_\d+")),
     (BATTERY, leaf(r"sensor/(?:battery|charger|ext_power) bat bat/\w+")),
     (TWIN, level("*_by_minute (?:ext_)?temperature_f ext_(?:temperatures|humidities)_*")),
@@ -93,7 +93,7 @@ DIALECTS = (
             (DISCOVERY, leaf(r"*_network_address *_date_code")),
             (FIRMWARE, leaf(r"update/\w+ update_* *_outage_count trigger_count elapsed")),
             _SMALL_BATTERY,
-            (EVENT, leaf("action_* click")),
+            (EVENT, leaf("action_* click *_since")),
             (
                 SETTING,
                 leaf(
@@ -103,7 +103,8 @@ DIALECTS = (
                     " (?:away|eco|comfort|boost|holiday|frost_protection)_(?:preset_)?(?:temperature|time)"
                 ),
             ),
-            (SETTING, level("(?:color|level)_(?:options|config) (?:weekly_)?schedule")),
+            (SETTING, level("*_options level_config (?:weekly_)?schedule")),
+            (SETTING, leaf("(?:min|max)imum_* fading_time do_not_disturb")),
             ("setpoint", leaf(r"brightness_* color_temp color/\w+")),
             ("counter", leaf("energy_*")),
         ),
@@ -114,7 +115,7 @@ DIALECTS = (
         keys="UptimeSec Time, StatusSNS, StatusSTS, ZbReceived",
         records=False,
         rules=Rules(
-            (FIRMWARE, level(r"info\d status\d*/status(?!_sns|_sts)\w* hass_state")),
+            (FIRMWARE, level(r"info\d status\d*/status(?!_sns|_sts)\w* hass_state ble margins")),
             (FIRMWARE, rf"/(?:state|result|status_sts)/(?!(?:{_TASMOTA_OUTPUTS})/)\w+/"),
             (RADIO, leaf(r"endpoint device *_seen_* zone_status_* 0\w{3}_\d\d [a-f\d]{4}/[a-f\d]{4}")),
             (EVENT, level(r"(?:ir|rf|serial|tuya)_received button\d+")),
@@ -131,7 +132,7 @@ DIALECTS = (
     Dialect(
         "Shelly notifications",
         topic=r"/events/rpc$",
-        unwrap=envelope(body="params", stamp="params.ts"),
+        unwrap=envelope(body="params", device="src", stamp="params.ts"),
         records=False,
         rules=_SHELLY,
         renames=((r"/events/rpc/", "/status/"),),
@@ -150,7 +151,7 @@ DIALECTS = (
         records=False,
         rules=Rules(
             (FIRMWARE, level("states")),
-            (RADIO, leaf(r"freq\d? noise mod mic protocol duration repeats? transmit raw_* data")),
+            (RADIO, leaf(r"freq\d? noise mod mic protocol duration repeats? transmit raw_* data tristate")),
             (IDENTIFIER, leaf("channel subtype sid rid house_code unit")),
             (ERROR, leaf(r"status flags? exception unknown\w* startup test button")),
             (BATTERY, leaf("*_battery_* newbattery supercap_v")),
@@ -221,13 +222,14 @@ DIALECTS = (
         keys="Messages MessageType, Messages MessageId, Messages PublisherId, MessageType PublisherId,"
         " DataSetWriterId, DataSetWriterName, Payload MetaDataVersion",
         unwrap=envelopes.opc_ua,
+        records=False,
         renames=((r"(?:/Value|/Body)+(?=(?:/\d+)?$)", ""),),
     ),
     Dialect("Telegraf", keys="fields name", unwrap=envelopes.telegraf, records=False),
-    Dialect("SenML with a base name", keys="bn", unwrap=envelopes.senml, rules=_SENML),
+    Dialect("SenML", keys="bn, n u v, n vb, n vs, n vd", unwrap=envelopes.senml, rules=_SENML),
     Dialect(
-        "SenML",
-        keys="bt n, bu, bv, bver, n v, n vb, n vs, n vd, n s",
+        "SenML with few labels",
+        keys="bt n, bu, bv, bver, n v, n s",
         only="bt bu bv bs bver n u v vb vs vd s t ut ct e",
         unwrap=envelopes.senml,
         rules=_SENML,

@@ -80,6 +80,8 @@ def senml(document: Any, now: float) -> Iterator[Entry]:
     for record in records + _objects(records[0].get("e")):
         base |= {label: record[label] for label in base if label in record}
         name = f"{base['bn']}{record.get('n', '')}"
+        if "u" in record and not record.get("n"):  # one name may carry several quantities
+            name = f"{name.rstrip('/')}/{record['u']}"
         time = base["bt"] + record.get("t", 0)
         stamp = now + time if time < SENML_ABSOLUTE else read_stamp(time)
         if (value := record.get("v", record.get("vb"))) is not None:
@@ -105,4 +107,5 @@ def opc_ua(document: Any, now: float) -> Iterator[Entry]:
                 key in message for key in (*writer, "SequenceNumber")
             )
             fields = message.get("Payload", message if headless else None)
-            yield Entry(device, None, fields, read_stamp(header.get("Timestamp")))
+            stamp = read_stamp(header.get("Timestamp"))
+            yield from (Entry(device, key, value, stamp) for key, value in (fields or {}).items())

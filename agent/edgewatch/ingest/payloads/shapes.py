@@ -53,7 +53,7 @@ RECORD_NAMING = (
     " register address addr obis (?:tag|point|metric|display|variable)_(?:name|id) (?:sensor|value)_type"
 )
 # An object under one of these keys names its parent: {"device": {"id": "a"}, "temperature": 4}.
-HOLDERS = "device device_info meta metadata header tags source"
+HOLDERS = "device sensor node device_info meta metadata header tags source"
 STAMPS = "source_timestamp timestamp time_stamp ts time datetime date_time t tst last_seen"  # best first
 VALUES = "value val measurement_value"
 QUALITIES = "quality q status status_code valid"
@@ -77,7 +77,8 @@ DA_NOT_GOOD = range(0, 0x60, 4)  # OPC DA's Bad and Uncertain quality codes; `fa
 _LONGEST_KEY = 24  # characters; no word above is longer
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _AIR = re.compile(r"(?i)air|aqi|co2|voc|pm_?\d")
-_ROLES = [RECORD_NAMING, HOLDERS, STAMPS, VALUES, QUALITIES, DESCRIPTIONS, *(words for words, _ in NAMING)]
+_ROLES = [RECORD_NAMING, STAMPS, VALUES, QUALITIES, DESCRIPTIONS, *(words for words, _ in NAMING)]
+_HOLDER = re.compile(any_of(HOLDERS), re.IGNORECASE)
 _ROLE = re.compile("/(?:{})/".format("|".join(f"({any_of(words)})" for words in _ROLES)))
 
 
@@ -111,11 +112,11 @@ class Shape:
         def having(*wanted: str) -> list[str]:
             return [key for key, role in roles.items() if role in wanted]
 
-        values, others = having(VALUES), present - roles.keys()
+        self.holders = sorted(filter(_HOLDER.fullmatch, keys))
+        values, others = having(VALUES), present - roles.keys() - set(self.holders)
         if len(others) == 1 and others <= {"v", "Body"}:  # among other numbers, `v` is a voltage
             values += others
         self.value = values[0] if values else None
-        self.holders = having(HOLDERS)
         self.stamp = min(having(STAMPS), key=lambda key: _rank(key, STAMPS.split()), default=None)
         self.variant = next((key for key in ("UaType", "Type") if key in present and self.value), None)
         self.aside = {
@@ -123,7 +124,6 @@ class Shape:
         }
         self.qualities = having(QUALITIES)
         naming = {key: test for words, test in NAMING for key in having(words)}
-        naming |= {key: _anything for key in self.holders if key.lower() == "device"}
         if self.value:
             self.aside |= dict.fromkeys(having(DESCRIPTIONS, QUALITIES, RECORD_NAMING, STAMPS), DISCOVERY)
             naming |= {key: _anything for key in having(RECORD_NAMING) if key != self.variant}
@@ -161,7 +161,7 @@ class Shape:
             quality = fields[key]
             if quality is True:
                 continue
-            if is_bad_status(quality) or (quality is False and key == "valid"):
+            if is_bad_status(quality) or (quality in (False, "false") and key in ("q", "valid") and coded):
                 return True
             if coded and key[0] in "qQ" and isinstance(quality, int) and quality in DA_NOT_GOOD:
                 return True
@@ -178,7 +178,7 @@ def is_bad_status(status: object) -> bool:
     if isinstance(status, dict):
         status = status.get("Code") or status.get("Symbol")
     if isinstance(status, str):
-        return status.lower().startswith(("bad", "uncertain", "invalid", "stale"))
+        return status.lower().startswith(("bad", "uncertain", "invalid", "stale", "0x8", "0x4"))
     return type(status) is int and status >= UA_NOT_GOOD
 
 

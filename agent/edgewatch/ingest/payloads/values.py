@@ -17,6 +17,7 @@ STATES = {
     )
     for word in words.split()
 }
+PIN_LEVELS = {"HIGH": 1.0, "LOW": 0.0}  # in lower case they are two of a fan's three speeds
 # Ways to say that there is no value at the moment.
 GAPS = frozenset(
     {"", "-", "--", "---", "?", "???", "na", "n/a", "nan", "-nan", "inf", "+inf", "-inf", "infinity"}
@@ -46,7 +47,7 @@ def read_text(text: str) -> float | bool | None:
     text = text.strip()
     if len(text) > _LONGEST:
         return None
-    if (state := STATES.get(text.lower())) is not None:
+    if (state := STATES.get(text.lower(), PIN_LEVELS.get(text))) is not None:
         return bool(state)
     if not (quantity := _QUANTITY.fullmatch(text.replace("−", "-"))):
         return None

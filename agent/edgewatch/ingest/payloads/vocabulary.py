@@ -29,7 +29,8 @@ TOPICS = Rules(
 )
 
 KIND_OF_NAME = Rules(
-    ("setpoint", leaf("*_set_point_* target_* *_sp set_temp set_temperature")),
+    ("setpoint", leaf("*_set_point_* *_sp *_set set_* *_target")),
+    ("setpoint", leaf("target_(?:temp|temperature|humidity|level|pos|position|speed|pressure|flow)_*")),
     ("measurement", leaf(r"\w*(?:power|current|rate)(?:/|_)total")),  # over phases, not over time
     ("counter", leaf("*_energy *_total total_energy_* *_energy_k?_wh *_totali[sz]er *_counter")),
     ("counter", leaf("rain_(?:mm|in) total_(?:in|out)")),
@@ -37,6 +38,8 @@ KIND_OF_NAME = Rules(
 
 NAMES = Rules(
     (SETTING, level("config configuration settings")),
+    (COMMAND, level("cmd command state/desired")),
+    ("measurement", leaf("(?:cycle|run|dwell|response|travel)/time")),
     (
         IDENTIFIER,
         leaf(
@@ -64,7 +67,8 @@ NAMES = Rules(
     (
         FIRMWARE,
         leaf(
-            r"*_version *_ver fw fw_(?:rev|build) *_firmware_* (?:firmware|fw|ota)/\w+ build revision"
+            r"*_(?:version|ver) fw [fhs]w_(?:version|ver|rev|build) *_firmware_* (?:firmware|fw|ota)/\w+"
+            " build revision"
             " heap *_free_(?:heap|mem|memory|ram)_* *_heap_(?:free|size|used|max_block|fragmentation)"
             " (?:boot|reboot|restart)_count (?:reset|restart)_reason"
         ),
@@ -75,6 +79,7 @@ NAMES = Rules(
 
 # These words name a time only if the value looks like one: `cycle_time` and `t` are often measurements.
 MAYBE_TIME = leaf(r"t \w*time \w*date *_ts *_at *_utc *_ms last_* created updated sent received since")
+STATUS = leaf("status")  # a state, unless its value is one of OPC UA's bad codes
 # A disconnected DS18B20 reads -127 °C. Elsewhere that is an ordinary value.
 THERMOMETER = r"temp|ds18|/t_[cf]/"
 NO_THERMOMETER = (-127.0, -196.6)  # °C, °F

@@ -13,11 +13,13 @@ from edgewatch.ingest.payloads.envelopes import Entry, is_telegraf_batch
 from edgewatch.ingest.payloads.limits import BAD_QUALITY, MAX_DEPTH, MAX_FIELDS, TOO_DEEP, TOO_MANY, Refused
 from edgewatch.ingest.payloads.names import UNJUDGED, Name, Names
 from edgewatch.ingest.payloads.rules import spell
-from edgewatch.ingest.payloads.shapes import Shape
+from edgewatch.ingest.payloads.shapes import Shape, is_bad_status
 from edgewatch.ingest.payloads.values import EARLIEST_STAMP, LARGEST, read_stamp, read_text
 from edgewatch.ingest.payloads.vocabulary import (
+    ERROR,
     MAYBE_TIME,
     NO_THERMOMETER,
+    STATUS,
     THERMOMETER,
     TIMESTAMP,
 )
@@ -106,6 +108,8 @@ class Walk:
             return NO_VALUE
         if value in NO_THERMOMETER and re.search(THERMOMETER, spell(name.text)):
             return NO_PROBE
+        if is_bad_status(value) and re.search(STATUS, spell(name.text)):
+            return ERROR
         time = read_stamp(value)
         if time and (abs(time - self.now) < CLOCK_WINDOW or re.search(MAYBE_TIME, spell(name.text))):
             return TIMESTAMP
@@ -135,13 +139,17 @@ class Walk:
 
     def _array(self, name: Name, items: list[Any], stamp: float | None, depth: int) -> None:
         """An element is named by its own fields, or is one of a timed series, or else gets its index."""
-        if len(items) > LONGEST_ARRAY and type(items[0]) is not dict:
+        if len(items) > LONGEST_ARRAY and type(items[0]) not in (dict, list):
             self.aside.append((name, WAVEFORM))
             return
         self._count(len(items), depth)
         step = self.names.step
         seen: set[tuple[object, ...]] = set()
         for index, item in enumerate(items):
+            if type(item) is list and len(item) == 2 and (pair_stamp := read_stamp(item[0])):
+                self.batched = True
+                self._value(name, item[1], pair_stamp, depth)
+                continue
             if type(item) is not dict:
                 self._value(step(name, index), item, stamp, depth)
                 continue
