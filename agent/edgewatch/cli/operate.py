@@ -1,0 +1,177 @@
+"""The commands that talk to a running agent."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import orjson
+from typer import Argument
+
+from edgewatch.cli import options
+from edgewatch.cli.terminal import printable
+from edgewatch.errors import InputError
+from edgewatch.settings import load_settings
+
+Request = dict[str, Any]
+Incident = Annotated[str | None, Argument(help="An id from `edgewatch status`. Default: all open incidents.")]
+
+COMMANDS: list[Callable[..., None]] = []
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+SHARED = {
+    "broker": options.Broker,
+    "name": options.Name,
+    "username": options.Username,
+    "password_file": options.PasswordFile,
+    "ca_file": options.CaFile,
+    "cert_file": options.CertFile,
+    "key_file": options.KeyFile,
+    "config": options.Config,
+    "json": options.Json,
+}
+
+
+def _command(done: str) -> Callable[[Callable[..., Request]], None]:
+    """Make a command, with the shared options, of a function that gives a request. `done` confirms it."""
+
+    def register(request: Callable[..., Request]) -> None:
+        @wraps(request)
+        def command(json: bool, **given: Any) -> None:
+            from edgewatch.service.remote import ask
+
+            settings = load_settings(**{key: given.pop(key) for key in SHARED if key != "json"})
+            arguments = {key: value for key, value in request(**given).items() if value is not None}
+            answer = ask(settings, request.__name__, arguments)
+            lines = [orjson.dumps(answer).decode()] if json else map(printable, [done, *_describe(answer)])
+            print(*filter(None, lines), sep="\n")
+
+        parameters = list(inspect.signature(request).parameters.values())
+        for key, hint in SHARED.items():
+            default = False if key == "json" else None
+            parameters.append(
+                inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=hint)
+            )
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        COMMANDS.append(command)
+
+    return register
+
+
+def _describe(status: dict[str, Any]) -> list[str]:
+    """The agent's status, for people."""
+    lines = [
+        f"{status['name']} is {status['phase']}: {status['sensors']:,} sensors, {status['samples']:,} samples"
+    ]
+    if status["paused_until"]:
+        lines.append(f"  Paused until {status['paused_until']}")
+    for group in status["groups"]:
+        label = f"Group {group['name']}: " if group["name"] else ""
+        if group["progress"] < 1:
+            lines.append(f"  {label}Learning is {int(100 * group['progress'])}% done")
+        elif group["expected_false_alerts"] is not None:
+            lines.append(
+                f"  {label}Expects {group['expected_false_alerts']:,.1f} false alerts a month for now"
+            )
+    troubles = status["refused"] | {
+        "shed under overload": status["shed"],
+        "events not yet delivered": status["outbox"] if status["outbox"] > 1 else 0,  # one may be under way
+        "events lost from a full outbox": status["outbox_dropped"],
+    }
+    lines += [f"  {cause[0].upper()}{cause[1:]}: {count:,}" for cause, count in troubles.items() if count]
+    if status["save_error"]:
+        lines.append(f"  Warning: {status['save_error']}")
+    for incident in status["incidents"]:
+        lines.append(f"{incident['id']}{' (acknowledged)' * incident['acknowledged']}: {incident['summary']}")
+    return lines if status["incidents"] else [*lines, "No open incident"]
+
+
+@_command("")
+def status() -> Request:
+    """Show a running agent's phase and open incidents.
+
+    \b
+    Example:
+      edgewatch status --name gateway1
+    """
+    return {}
+
+
+@_command("Acknowledged.")
+def ack(incident: Incident = None) -> Request:
+    """Mark an incident as seen. It stays open until it clears.
+
+    \b
+    Example:
+      edgewatch ack 20270102T101500-3
+    """
+    return {"id": incident}
+
+
+@_command("Accepted as the new normal. To take it back: edgewatch undo")
+def accept(incident: Incident = None) -> Request:
+    """Accept a change as the new normal, which ends its incident.
+
+    \b
+    Example:
+      edgewatch accept 20270102T101500-3
+    """
+    return {"id": incident}
+
+
+@_command("Undone.")
+def undo() -> Request:
+    """Take back the last accept, relearn or forget, with those just before it.
+
+    \b
+    Example:
+      edgewatch undo
+    """
+    return {}
+
+
+@_command("Paused. To end it early: edgewatch resume")
+def pause(duration: Annotated[str, Argument(help="A number and s, m, h or d.")] = "1h") -> Request:
+    """Neither alert nor learn for a while, as during maintenance.
+
+    \b
+    Example:
+      edgewatch pause 90m
+    """
+    if not (match := re.fullmatch(r"(\d+\.?\d*) ?([smhd])", duration)):
+        raise InputError(f"pause: {duration!r} is not a duration; write it like 30s, 90m, 2h or 1d")
+    return {"seconds": float(match[1]) * SECONDS[match[2]]}
+
+
+@_command("Resumed.")
+def resume() -> Request:
+    """End a pause early.
+
+    \b
+    Example:
+      edgewatch resume
+    """
+    return {}
+
+
+@_command("Learning anew. To get the old model back: edgewatch undo")
+def relearn(group: Annotated[str | None, Argument(help="Default: all groups.")] = None) -> Request:
+    """Learn what is normal from the start, as after a rebuild of the plant.
+
+    \b
+    Example:
+      edgewatch relearn
+    """
+    return {"group": group}
+
+
+@_command("Forgotten. To take it back: edgewatch undo")
+def forget(sensor: Annotated[str, Argument(help="Its name, as the page shows it.")]) -> Request:
+    """Drop a sensor that is gone or was replaced. If it reports again, it is learned anew.
+
+    \b
+    Example:
+      edgewatch forget plant/pump/flow
+    """
+    return {"sensor": sensor}

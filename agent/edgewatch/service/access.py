@@ -1,0 +1,75 @@
+"""Where the broker is and how to get in: its address, TLS and the password."""
+
+from __future__ import annotations
+
+import os
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from edgewatch.errors import InputError
+from edgewatch.settings import Settings
+
+CREDENTIAL = "mqtt-password"  # the name to give systemd's LoadCredential=
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a connection needs. Printed, it is the address and nothing secret."""
+
+    host: str
+    port: int
+    tls: ssl.SSLContext | None
+    username: str | None
+    password: str | None = field(repr=False)
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+
+
+def read_access(settings: Settings) -> Access:
+    """Read the files that the settings name. Raises InputError if one of them is unusable."""
+    url = urlsplit(settings.broker)
+    secure = url.scheme == "mqtts"
+    if not secure and (settings.ca_file or settings.cert_file):
+        raise InputError("ca_file and cert_file need TLS; start the broker's address with mqtts://")
+    return Access(
+        host=url.hostname or "localhost",
+        port=url.port or (8883 if secure else 1883),
+        tls=_tls(settings) if secure else None,
+        username=settings.username or None,
+        password=_password(settings),
+    )
+
+
+def _tls(settings: Settings) -> ssl.SSLContext:
+    """A context that verifies the broker's certificate and name."""
+    place = f"ca_file {settings.ca_file}"
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            place = f"cert_file {settings.cert_file} with key_file {settings.key_file or settings.cert_file}"
+            # Without a password, OpenSSL would wait at the terminal for that of an encrypted key.
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror}; give readable, unencrypted PEM files") from None
+    return context
+
+
+def _password(settings: Settings) -> str | None:
+    """The systemd credential comes first: the service may not read the file that it was loaded from."""
+    credential = Path(os.environ.get("CREDENTIALS_DIRECTORY", os.devnull), CREDENTIAL)
+    path = credential if credential.is_file() and credential.stat().st_size else settings.password_file
+    if not path:
+        return None
+    if not settings.username:
+        raise InputError(f"{path} holds a password, but no username is set; set username too")
+    try:
+        return Path(path).read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
+        raise InputError(
+            f"password_file {path}: {cause}; give a readable file with only the password"
+        ) from None

@@ -1,0 +1,63 @@
+"""Publishes what the broker retains: availability, status, graph and Home Assistant's discovery."""
+
+from __future__ import annotations
+
+from edgewatch.ingest.message import Message
+from edgewatch.publish import homeassistant
+from edgewatch.publish.topics import Topics, graph_payload, status_payload
+from edgewatch.service.broker import Connection
+from edgewatch.settings import Settings
+from edgewatch.snapshot import Health, Snapshot
+
+STATUS_PERIOD = 5.0  # seconds
+GRAPH_PERIOD = 60.0  # seconds at least between graphs, which are large and change slowly
+DISCOVERY_ROOT = homeassistant.STATUS_TOPIC.partition("/")[0] + "/"
+
+
+class Announcer:
+    """Says everything again on each connection, since a restarted broker may have forgotten it."""
+
+    def __init__(self, connection: Connection, settings: Settings) -> None:
+        self._connection, self._settings = connection, settings
+        self._topics = Topics(settings.name)
+        self._greeted = 0  # the number of the connection
+        self._status_due = self._graph_due = 0.0  # monotonic
+        self._graph = b""
+        self._home_assistant_seen = self._discovery_due = False
+
+    def listen(self, messages: list[Message]) -> None:
+        """Look out for Home Assistant, which forgets its devices when it restarts."""
+        for _, topic, payload, _ in messages:
+            if topic.startswith(DISCOVERY_ROOT) and homeassistant.is_sign(topic, payload):
+                self._discovery_due |= topic == homeassistant.STATUS_TOPIC or not self._home_assistant_seen
+                self._home_assistant_seen = True
+
+    def hurry(self) -> None:
+        """Something has changed that status and graph should show at once."""
+        self._status_due = self._graph_due = 0.0
+
+    def due(self, now: float) -> bool:
+        news = self._discovery_due or self._greeted != self._connection.connections
+        return now >= self._status_due or (news and self._connection.connected)
+
+    def announce(self, snapshot: Snapshot, health: Health, now: float) -> None:
+        self._status_due = now + STATUS_PERIOD
+        if not self._connection.connected:
+            return
+        if self._greeted != self._connection.connections:
+            self._greeted = self._connection.connections
+            self._connection.publish(self._topics.availability, b"online", qos=1, retain=True)
+            self._graph, self._graph_due, self._discovery_due = b"", 0.0, True
+        if now >= self._graph_due and (graph := graph_payload(snapshot)) != self._graph:
+            self._graph, self._graph_due = graph, now + GRAPH_PERIOD
+            self._connection.publish(self._topics.graph, graph, retain=True)
+        if self._discovery_due:
+            self._discovery_due = False
+            self._discover()
+        self._connection.publish(self._topics.status, status_payload(snapshot, health), retain=True)
+
+    def _discover(self) -> None:
+        wanted = self._settings.home_assistant
+        if wanted or self._home_assistant_seen:
+            topic, payload = homeassistant.discovery(self._settings.name, self._settings.requests)
+            self._connection.publish(topic, b"" if wanted is False else payload, retain=True)

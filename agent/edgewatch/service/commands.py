@@ -1,0 +1,99 @@
+"""The operator's requests: what each may hold, and what it does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+from edgewatch.errors import EdgewatchError, InputError
+from edgewatch.events import Event
+from edgewatch.service.keeper import Keeper
+from edgewatch.settings import suggest
+
+MAX_REQUEST = 4096  # bytes
+USUAL_PAUSE, LONGEST_PAUSE = 3600, 30 * 86400  # seconds; a pause that is forgotten must end by itself
+
+ARGUMENTS: dict[str, dict[str, type]] = {
+    "status": {},
+    "ack": {"id": str},
+    "accept": {"id": str},
+    "undo": {},
+    "pause": {"seconds": float},
+    "resume": {},
+    "relearn": {"group": str},
+    "forget": {"sensor": str},
+}
+
+
+def respond(command: str, payload: bytes, obey: Callable[[str, dict[str, Any]], object]) -> dict[str, Any]:
+    """The response to a request, which goes to `obey` only if it is well formed."""
+    echo = {}
+    try:
+        arguments = _parse(payload)
+        if "transaction" in arguments:
+            echo["transaction"] = arguments.pop("transaction")
+        _check(command, arguments)
+        return {"status": "ok", "data": obey(command, arguments), **echo}
+    except EdgewatchError as error:
+        return {"status": "error", "error": str(error), **echo}
+
+
+def carry_out(command: str, arguments: dict[str, Any], keeper: Keeper, now: float) -> list[Event]:
+    """Change the pipeline. A request that it is going to refuse must not cost the last checkpoint."""
+    if command == "undo":
+        keeper.undo()
+        return []
+    pipeline, target = keeper.pipeline, next(iter(arguments.values()), None)
+    match command:
+        case "ack":
+            return pipeline.ack(target)
+        case "pause":
+            if not 0 < (seconds := USUAL_PAUSE if target is None else target) <= LONGEST_PAUSE:
+                raise InputError(f"a pause is longer than zero and at most {LONGEST_PAUSE // 86400} days")
+            return pipeline.pause(now, seconds)
+        case "resume":
+            return pipeline.resume(now)
+        case "accept":
+            if any(target in (None, event.id) for event in pipeline.incidents):
+                keeper.checkpoint()
+            return pipeline.accept(now, target)
+        case "relearn":
+            if any(target in (None, group) for group in pipeline.roster.groups):
+                keeper.checkpoint()
+            return pipeline.relearn(now, target)
+        case _:
+            if target is None:
+                raise InputError('say which sensor, as in {"sensor": "plant/pump/flow"}')
+            if target in pipeline.roster.registry.members:
+                keeper.checkpoint()
+            return pipeline.forget(now, target)
+
+
+def _parse(payload: bytes) -> dict[str, Any]:
+    if len(payload) > MAX_REQUEST:
+        raise InputError(f"a request has at most {MAX_REQUEST} bytes")
+    try:
+        arguments = orjson.loads(payload.strip() or b"{}")
+        orjson.dumps([arguments])  # it reads deeper nesting than it could echo
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise InputError("a request is empty or a JSON object, such as {}")
+    return arguments
+
+
+def _check(command: str, arguments: dict[str, Any]) -> None:
+    """A misspelt key is an error: left out, it would turn a request for one thing into one for all."""
+    if command not in ARGUMENTS:
+        advice = suggest(command[:80], ARGUMENTS, f"use {', '.join(ARGUMENTS)}")
+        raise InputError(f"there is no command {command!r:.80}; {advice}")
+    kinds = ARGUMENTS[command]
+    for key, value in arguments.items():
+        if key not in kinds:
+            raise InputError(f"{key!r:.80} is not understood; use {' or '.join([*kinds, 'transaction'])}")
+        if (float if type(value) is int else type(value)) is not kinds[key]:
+            raise InputError(
+                f"{key} must be {'text' if kinds[key] is str else 'a number'}, not {value!r:.80}"
+            )

@@ -1,0 +1,213 @@
+"""The main loop: messages in, events out. Only its thread changes the pipeline."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+from edgewatch.errors import InputError
+from edgewatch.events import Event
+from edgewatch.ingest.message import Message
+from edgewatch.ingest.payloads.limits import TOO_LARGE
+from edgewatch.publish import homeassistant
+from edgewatch.publish.topics import Topics, encode, status
+from edgewatch.service import commands, routes, systemd
+from edgewatch.service.announcer import Announcer
+from edgewatch.service.broker import Connection
+from edgewatch.service.clock import STALL, Clock
+from edgewatch.service.courier import Courier
+from edgewatch.service.intake import Intake
+from edgewatch.service.keeper import Keeper
+from edgewatch.service.store import Store
+from edgewatch.service.web import Server
+from edgewatch.settings import Settings
+from edgewatch.snapshot import Health, Snapshot
+
+log = logging.getLogger(__name__)
+
+NAP = (
+    0.05  # seconds that messages gather after a turn that had some; waking for each costs several times more
+)
+IDLE = 0.5  # seconds at most between turns
+HEARTBEAT = 1.0  # seconds between two signs of life to systemd
+LOOK_WAIT = 3.0  # seconds that an HTTP client waits for the end of a turn
+PAUSES_KEPT = 300  # heartbeats over which the longest pause is reported
+
+
+def run(settings: Settings, stop: threading.Event | None = None) -> None:
+    """Be the agent until `stop` is set. Works on any thread."""
+    with Daemon(settings) as daemon:
+        systemd.notify("READY=1")
+        while not (stop and stop.is_set()):
+            daemon.turn()
+            daemon.rest()
+        systemd.notify("STOPPING=1")
+
+
+class Daemon(ExitStack):
+    """The agent's parts, open until the `with` block ends. Only a clean end saves the model."""
+
+    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+        super().__init__()
+        self.settings, self.clock = settings, clock or Clock()
+        self._lock = threading.Lock()  # held for a turn; the HTTP thread takes it to make a snapshot
+        self._topics = Topics(settings.name)
+        self._pauses = deque([0.0], PAUSES_KEPT)
+        self._nap = self._waiting = False
+        self._heartbeat = self.clock.monotonic()
+        self._logged = self._phase = ""
+
+        self.connection = Connection(settings, [*settings.topics, homeassistant.STATUS_TOPIC], self._topics)
+        self._intake = Intake(self.connection)
+        self._courier = Courier(self.connection, self._topics.events)
+        self._announcer = Announcer(self.connection, settings)
+        with ExitStack() as opening:
+            self.store = opening.enter_context(closing(Store(settings.state_dir)))
+            self.keeper = Keeper(settings, self.store, self.clock)
+            self._turned, self._turn_started = self.clock.now(), self.clock.monotonic()
+            opening.enter_context(closing(Server(settings.listen, routes.routes(self._look, self._trouble))))
+            self.push(opening.pop_all())
+        self.callback(self.connection.close)
+        self.push(self._finish)
+        log.info("The agent %s starts. Its page is at http://%s/", settings.name, settings.listen)
+
+    def turn(self) -> None:
+        """Take what has come, close the ticks that are due, and send and save what follows from that."""
+        with self._lock:
+            broke = self.clock.broke()
+            self._turn_started = started = self.clock.monotonic()
+            self._watch(broke)
+            if self.connection.session and self.connection.session.requests:
+                self._answer(self.connection.session.requests.pop(0))
+            if self._announcer.due(started):
+                snapshot = self.snapshot()
+                self.keeper.notice(snapshot)
+                self._announcer.announce(snapshot, self.health(), started)
+            if self._courier.deliver(self.keeper.journal.outbox, started):
+                self.keeper.changed("journal")
+            self.keeper.tend()
+            self._pauses[-1] = max(self._pauses[-1], self.clock.monotonic() - started)
+            self._report(started)
+
+    def rest(self) -> None:
+        """Sleep until the next tick or the next input, whichever is first."""
+        session = self.connection.session
+        timeout = min(max(self.keeper.pipeline.next_tick - self.clock.now(), 0.0), IDLE)
+        self._waiting = True
+        if self._intake.backlog or (session and session.requests):
+            time.sleep(0.0001)  # lets the HTTP thread have the lock
+        elif self._nap:
+            time.sleep(min(timeout, NAP))
+        else:
+            self._waiting = False
+            self.connection.wait(timeout)
+
+    def snapshot(self) -> Snapshot:
+        """The pipeline's snapshot, with what the connection refused. The caller holds the lock."""
+        snapshot = self.keeper.pipeline.snapshot(self.clock.now())
+        if oversize := self.connection.oversize:
+            refused = {**snapshot.refused, TOO_LARGE: snapshot.refused.get(TOO_LARGE, 0) + oversize}
+            return replace(snapshot, refused=refused)
+        return snapshot
+
+    def health(self) -> Health:
+        return Health(
+            name=self.settings.name,
+            connected=self.connection.connected,
+            connections=self.connection.connections,
+            loop_time=self._turned,
+            longest_pause=max(self._pauses),
+            shed=self._intake.shed,
+            outbox=len(self.keeper.journal.outbox),
+            outbox_dropped=self.keeper.journal.dropped,
+            save_time=self.store.save_time,
+            save_failures=self.store.failures,
+            save_error=next(iter(self.store.errors.values()), ""),
+        )
+
+    def _watch(self, broke: bool) -> None:
+        pipeline, now = self.keeper.pipeline, self.clock.now()
+        if broke:
+            pipeline.skip(now)
+        # What gathered since the last turn came, on average, halfway between then and now.
+        stamp = (self._turned + now) / 2 if self._waiting and not broke else now
+        messages = self._intake.take(stamp)
+        if self._intake.deaf:
+            pipeline.skip(now)
+        events: list[Event] = []
+        for message in messages:
+            events += pipeline.receive(message)
+        events += pipeline.advance(now)
+        self._turned, self._nap = now, bool(messages)
+        self._announcer.listen(messages)
+        self._tell(events)
+        if pipeline.phase != self._phase:
+            self._phase = pipeline.phase
+            self._announcer.hurry()
+            log.info("The phase is now: %s", self._phase)
+
+    def _answer(self, request: Message) -> None:
+        if request.retain:
+            log.warning("The retained request on %s is ignored; send requests without retain", request.topic)
+            return
+        command = request.topic.rpartition("/")[2]
+        response = commands.respond(command, request.payload, self._obey)
+        self.connection.publish(self._topics.response(command), encode(response))
+
+    def _obey(self, command: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if command == "status":
+            return status(self.snapshot(), self.health())
+        if not self.settings.requests:
+            raise InputError("requests are turned off; set requests = true in the agent's settings")
+        events = commands.carry_out(command, arguments, self.keeper, self.clock.now())
+        log.info("Carried out the request %s %s", command, arguments)
+        self._tell(events)
+        self._announcer.hurry()
+        snapshot = self.snapshot()
+        self.keeper.notice(snapshot)
+        return status(snapshot, self.health())
+
+    def _look(self) -> tuple[Snapshot, Health] | None:
+        """For the HTTP thread: how things stand between two turns, or None if this turn does not end."""
+        if not self._lock.acquire(timeout=LOOK_WAIT):
+            return None
+        try:
+            return self.snapshot(), self.health()
+        finally:
+            self._lock.release()
+
+    def _trouble(self) -> str:
+        """For the HTTP thread: why the agent is not healthy, if it is not."""
+        if (pause := self.clock.monotonic() - self._turn_started) > STALL:
+            return f"the main loop has stood still for {pause:.0f} seconds"
+        return "" if self.connection.connected else self.connection.error or "not connected to the broker yet"
+
+    def _tell(self, events: list[Event]) -> None:
+        if events:
+            self.keeper.record(events)
+            self._announcer.hurry()
+        for event in events:
+            log.warning("%s %s: %s", event.id, event.state, event.summary)
+
+    def _report(self, now: float) -> None:
+        """Log a change in the connection, and feed the watchdog."""
+        connection = self.connection
+        state = f"Connected to {connection.access}" if connection.connected else connection.error
+        if state and state != self._logged:
+            self._logged = state
+            log.log(logging.INFO if connection.connected else logging.ERROR, "%s", state)
+        if now >= self._heartbeat:
+            self._heartbeat = now + HEARTBEAT
+            self._pauses.append(0.0)
+            systemd.notify(f"WATCHDOG=1\nSTATUS={self._phase.capitalize()}. {self._logged}")
+
+    def _finish(self, failure: type[BaseException] | None, *_: object) -> None:
+        """After an exception the pipeline may be half updated, so the last good save must stand."""
+        if failure is None:
+            with self._lock:
+                self.keeper.tend(everything=True)

@@ -1,0 +1,68 @@
+"""Takes messages from the connection, and sheds some while they come faster than they can be read."""
+
+from __future__ import annotations
+
+import logging
+import time
+
+from edgewatch.ingest.message import Message
+from edgewatch.service.broker import Connection
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 4.0  # seconds of unbroken backlog before shedding; a shorter burst waits in the socket and broker
+DRAIN = 0.2  # seconds a turn spent emptying the socket while shedding
+KEPT_TOPICS, KEPT_BYTES = 2000, 1 << 20  # the most that one turn keeps of what it drained
+CALM = 1.0  # seconds without a backlog that end the shedding
+
+
+class Intake:
+    """Under overload it keeps the newest message of each topic, so slow sensors outlast a chatty one."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.shed = 0
+        self.shedding = False
+        self.backlog = False  # more input is waiting
+        self.deaf = False  # the last take lost whole topics, so their silence means nothing
+        self._connection = connection
+        self._last_clear = self._last_behind = time.monotonic()
+
+    def take(self, stamp: float) -> list[Message]:
+        """The next batch, timed `stamp`. It is bounded, so that the loop keeps turning."""
+        now, self.deaf = time.monotonic(), False
+        had_backlog = self.backlog
+        messages = self._read(stamp)
+        if not had_backlog:
+            self._last_clear = now
+        if not self.backlog:
+            if self.shedding and now - self._last_behind > CALM:
+                self.shedding = False
+                log.info("The overload is over; %d messages have been shed so far", self.shed)
+            return messages
+        self._last_behind = now
+        if not self.shedding and now - self._last_clear > PATIENCE:
+            self.shedding = True
+            log.warning("Messages come faster than they can be read, so some are shed; narrow --topic")
+        return self._thin(messages, stamp, now + DRAIN) if self.shedding else messages
+
+    def _read(self, stamp: float) -> list[Message]:
+        messages = self._connection.read(stamp)
+        self.backlog = bool(self._connection.session and self._connection.session.backlog)
+        return messages
+
+    def _thin(self, messages: list[Message], stamp: float, deadline: float) -> list[Message]:
+        newest: dict[str, Message] = {}
+        while True:
+            self.shed += len(messages)
+            full = (
+                len(newest) >= KEPT_TOPICS
+                or sum(len(m.topic) + len(m.payload) for m in newest.values()) > KEPT_BYTES
+            )
+            if full:
+                self.deaf = True
+            else:
+                newest.update({message.topic: message for message in messages})
+            if not self.backlog or time.monotonic() > deadline:
+                self.shed -= len(newest)
+                return list(newest.values())
+            messages = self._read(stamp)

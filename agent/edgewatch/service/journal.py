@@ -1,0 +1,46 @@
+"""What must outlive a crash at once, and is small: the outbox, and what subscribers have been told."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from dataclasses import dataclass, field
+
+from edgewatch.events import Event
+from edgewatch.publish.topics import event_payload
+
+log = logging.getLogger(__name__)
+
+OUTBOX_BYTES = 1 << 20  # some 2,000 events; every new event rewrites the file, so it must stay small
+ENDED_KEPT = 50  # ended incidents that are remembered, as the saved model may still hold them open
+
+
+@dataclass
+class Journal:
+    """It is saved before its events are published, so no `seq` is ever used twice."""
+
+    seq: int = 0
+    outbox: deque[tuple[int, bytes]] = field(default_factory=deque)  # seq and payload, oldest first
+    dropped: int = 0  # events that a full outbox has lost, ever
+    latest: dict[str, Event] = field(default_factory=dict)  # by incident, oldest first
+    acknowledged: frozenset[str] = frozenset()
+    paused_until: float | None = None
+    paused_for: float = 0.0  # seconds; bounds what is left of the pause if the clock is set back
+    undo_learned: frozenset[str] = frozenset()  # the groups that had learned when the checkpoint was made
+    undo_time: float | None = None  # of the last request that `undo` would take back
+
+    def record(self, events: list[Event]) -> None:
+        """Queue `events`. If the outbox overflows, the oldest go."""
+        for event in events:
+            self.seq = max(self.seq, event.seq)
+            self.outbox.append((event.seq, event_payload(event)))
+            self.latest.pop(event.id, None)
+            self.latest[event.id] = event
+        for ended in [event for event in self.latest.values() if not event.open][:-ENDED_KEPT]:
+            del self.latest[ended.id]
+        excess, before = sum(len(payload) for _, payload in self.outbox) - OUTBOX_BYTES, self.dropped
+        while excess > 0 and len(self.outbox) > 1:
+            excess -= len(self.outbox.popleft()[1])
+            self.dropped += 1
+        if self.dropped > before:
+            log.error("The outbox is full: %d of the oldest undelivered events are lost so far", self.dropped)

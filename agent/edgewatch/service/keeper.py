@@ -1,0 +1,162 @@
+"""Holds the pipeline, and decides what is saved when. Writes wear the card, so the large one is rare."""
+
+from __future__ import annotations
+
+import logging
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from edgewatch.errors import EdgewatchError, InputError
+from edgewatch.events import Event
+from edgewatch.ingest.payloads.sparkplug import Sparkplug
+from edgewatch.pipeline import Pipeline
+from edgewatch.service.clock import Clock
+from edgewatch.service.journal import Journal
+from edgewatch.service.store import Store
+from edgewatch.settings import Settings
+from edgewatch.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+MODEL_PERIOD = 3600.0  # seconds
+# Seconds at least between saves that changes prompt, so that a stream of changes cannot wear the card.
+SPACING = {"model": 60.0, "births": 30.0, "journal": 1.0}
+RETRY = 60.0  # seconds after a failed save
+PATIENCE = 0.3  # seconds that the loop waits for a save to reach the card, unless it is the journal
+SERIES = 3600.0  # seconds; requests closer together than this share one checkpoint
+UNDO_LIMIT = 7 * 86400.0  # seconds; after that, an undo would itself throw away too much learning
+
+
+class Keeper:
+    """Restores the pipeline from the state directory, or starts a new one."""
+
+    def __init__(self, settings: Settings, store: Store, clock: Clock) -> None:
+        self._settings, self._store, self._clock = settings, store, clock
+        self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as is the next
+        self._due = dict.fromkeys(SPACING, math.inf) | {"model": clock.monotonic() + MODEL_PERIOD}
+
+        pipeline = store.load("model", Pipeline)
+        self.journal = store.load("journal", Journal) or Journal()
+        self.pipeline = pipeline or Pipeline(settings)
+        if births := store.load("births", Sparkplug):
+            self.pipeline.reader.sparkplug = births
+        self.pipeline.messages = 0  # a counter that fell back only partly would show as a spike in Prometheus
+        self._births = self.pipeline.reader.births
+        if not self._save("journal") or "journal" in store.damaged:
+            # Numbers may have been used that the disk does not know of. Fewer than one a second were.
+            self.journal.seq = max(self.journal.seq + 1, int(clock.now()))
+        self._resume(list(self.journal.latest.values()))
+        self._learned = _learned(self.pipeline.snapshot(clock.now()))
+        if pipeline:
+            log.info("Restored the model from %s, and it is %s", store.folder, pipeline.phase)
+
+    def record(self, events: list[Event]) -> None:
+        """Put `events` in the outbox, and on the disk before they can be published."""
+        self.journal.record(events)
+        self._save("journal")
+
+    def changed(self, name: str) -> None:
+        """Save the file `name` as soon as its spacing allows."""
+        self._due[name] = min(self._due[name], self._saved[name] + SPACING[name])
+
+    def notice(self, snapshot: Snapshot) -> None:
+        """Save what a snapshot shows to be new: a group that has learned, an acknowledgement or a pause."""
+        before, self._learned = self._learned, _learned(snapshot)
+        if self._learned - before:
+            self._save("model")
+        journal = self.journal
+        if (journal.acknowledged, journal.paused_until) != (snapshot.acknowledged, snapshot.paused_until):
+            journal.acknowledged, journal.paused_until = snapshot.acknowledged, snapshot.paused_until
+            journal.paused_for = (snapshot.paused_until or snapshot.time) - snapshot.time
+            self._save("journal")
+
+    def tend(self, everything: bool = False) -> None:
+        """Do the saves that are due, or else all that are still to come."""
+        self._store.settle(0)
+        if self._births != self.pipeline.reader.births:
+            self._births = self.pipeline.reader.births
+            self.changed("births")
+        now = self._clock.monotonic()
+        for name, due in self._due.items():
+            if name in self._store.errors:
+                due = self._saved[name] + RETRY
+            if now >= due or (everything and due < math.inf):
+                self._save(name)
+
+    def checkpoint(self) -> None:
+        """Make sure that `undo` can take back the request that follows.
+
+        A series of requests keeps its first checkpoint, so a repeated one cannot overwrite the learned model.
+        """
+        if self._undo_age() > SERIES or not self._store.is_whole("undo"):
+            if not self._store.save("undo", self.pipeline):
+                cause = self._store.errors.pop("undo")
+                raise EdgewatchError(f"{cause}; nothing was changed, since it could not have been undone")
+            self.journal.undo_learned = self._learned
+        self.journal.undo_time = self._clock.now()
+        self._save("journal")
+        self.changed("model")
+
+    def undo(self) -> None:
+        """Go back to the checkpoint, and tell subscribers of the incidents that this ends or reopens."""
+        if self._undo_age() > UNDO_LIMIT or not self._store.is_whole("undo"):
+            raise InputError(
+                "there is nothing to undo; it takes back an accept, relearn or forget for a week"
+            )
+        now, reader, seq = self._clock.now(), self.pipeline.reader, self.pipeline.seq
+        messages = self.pipeline.messages
+        present = {event.id: event for event in self.pipeline.incidents}
+        self.pipeline = Pipeline(self._settings)  # two large models would not fit in memory
+        self.pipeline = (
+            self._store.load("undo", Pipeline) or self._store.load("model", Pipeline) or self.pipeline
+        )
+        self.pipeline.reader, self.pipeline.messages = reader, messages
+        past = {event.id: event for event in self.pipeline.incidents}
+        ended = [replace(event, state="cleared") for event in present.values() if event.id not in past]
+        reopened = [replace(event, state="raised") for event in past.values() if event.id not in present]
+        self.record([replace(event, time=now, seq=n) for n, event in enumerate(ended + reopened, seq + 1)])
+        self._resume([self.journal.latest.get(name, event) for name, event in past.items()])
+        self._save("model")
+        self._store.settle()
+        if "model" not in self._store.errors:
+            self._store.remove("undo")
+        self.journal.undo_time = None
+        self._save("journal")
+
+    def _undo_age(self) -> float:
+        """Seconds since the last request. They do not count while the model that it left is still learning."""
+        if self.journal.undo_time is None:
+            return math.inf
+        relearning = self.journal.undo_learned - self._learned
+        return 0.0 if relearning else self._clock.now() - self.journal.undo_time
+
+    def _resume(self, latest: list[Event]) -> None:
+        """Bring a pipeline that was saved earlier into agreement with the journal and the clock."""
+        pipeline, journal, now = self.pipeline, self.journal, self._clock.now()
+        pipeline.configure(self._settings)
+        pipeline.seq = max(pipeline.seq, journal.seq)
+        pipeline.adopt(latest)
+        pipeline.skip(now)
+        events = []
+        for incident in journal.acknowledged:
+            with suppress(InputError):
+                events += pipeline.ack(incident)
+        if journal.paused_until is not None and journal.paused_until > now:
+            events += pipeline.pause(now, min(journal.paused_until - now, journal.paused_for))
+        elif pipeline.phase == "paused":
+            events += pipeline.resume(now)
+        if events:
+            self.record(events)
+
+    def _save(self, name: str) -> bool:
+        now = self._saved[name] = self._clock.monotonic()
+        self._due[name] = now + MODEL_PERIOD if name == "model" else math.inf
+        value = {"model": self.pipeline, "births": self.pipeline.reader.sparkplug, "journal": self.journal}[
+            name
+        ]
+        return self._store.save(name, value, None if name == "journal" else PATIENCE)
+
+
+def _learned(snapshot: Snapshot) -> frozenset[str]:
+    return frozenset(group.name for group in snapshot.groups if group.progress >= 1)

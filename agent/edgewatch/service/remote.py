@@ -1,0 +1,52 @@
+"""Sends one request to a running agent, through the broker."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from edgewatch.errors import EdgewatchError, InputError
+from edgewatch.publish.topics import Topics
+from edgewatch.service.broker import Connection
+from edgewatch.settings import Settings
+
+UNKNOWN_WAIT = 3.0  # seconds to wait for an agent that the broker has never heard of
+ONLINE_WAIT = 60.0  # seconds to wait for one that is online: it may first save a large model to a slow card
+
+
+def ask(settings: Settings, command: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The response's data. Raises InputError if the agent refuses, and EdgewatchError if it is absent."""
+    topics, transaction = Topics(settings.name), os.urandom(8).hex()
+    agents: dict[str, bytes] = {}  # the availability of each
+    with Connection(settings, [Topics("+").availability, topics.response(command)]) as broker:
+        broker.publish(topics.request(command), orjson.dumps(arguments | {"transaction": transaction}))
+        started = time.monotonic()
+        patience = {None: UNKNOWN_WAIT, b"online": ONLINE_WAIT if command != "status" else 3 * UNKNOWN_WAIT}
+        while time.monotonic() - started < patience.get(agents.get(settings.name), 1.0):
+            for message in broker.poll(0.1):
+                if message.topic != topics.response(command):
+                    agents[message.topic.split("/")[1]] = message.payload
+                    continue
+                with suppress(orjson.JSONDecodeError, LookupError, TypeError):
+                    if (response := orjson.loads(message.payload))["transaction"] != transaction:
+                        continue
+                    if response["status"] != "ok":
+                        raise InputError(f"{command}: {response['error']}")
+                    return dict(response["data"])
+    raise EdgewatchError(f"the agent {settings.name!r} on {broker.access} {_absence(settings.name, agents)}")
+
+
+def _absence(name: str, agents: dict[str, bytes]) -> str:
+    if agents.get(name) == b"online":
+        return (
+            "is online but does not answer; check that the broker's access rules let this login send requests"
+        )
+    if name in agents:
+        return "is offline; start it, or see why it stopped with: journalctl -u edgewatch"
+    if agents:
+        return f"is not known; choose one with --name: {', '.join(sorted(agents)[:20])}"
+    return "is not known; start it with: edgewatch run"

@@ -1,0 +1,231 @@
+"""One MQTT session, from CONNECT to its end.
+
+Each has a paho client of its own, so that paho's unbounded queues never outlive a connection.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import select
+import socket
+import ssl
+import time
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, cast
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from edgewatch.ingest.message import Message
+from edgewatch.publish.topics import Topics
+from edgewatch.service.access import Access
+from edgewatch.service.wire import MAX_PACKET, Stream
+
+log = logging.getLogger(__name__)
+
+KEEPALIVE = 15  # seconds; a frozen broker is given up after one or two of these
+HANDSHAKE = 10.0  # seconds for the broker to answer CONNECT and SUBSCRIBE
+CHUNK = 64 << 10  # bytes a read: a few milliseconds of work
+MAX_OFFERED = 8 * MAX_PACKET  # bytes; an MQTT 5 broker withholds larger packets, which then go uncounted
+MAX_REQUESTS = 100  # waiting for an answer; further ones are dropped
+HEADER = 16  # bytes of a PUBLISH packet beside its topic and payload, at most
+
+
+class _Paho(Client):
+    """A client that reads only what the stream leaves to it."""
+
+    stream: Stream
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if not self.stream.for_paho:
+            raise BlockingIOError
+        data = bytes(self.stream.for_paho[:bufsize])
+        del self.stream.for_paho[:bufsize]
+        return data
+
+
+class Session:
+    """Connects, which blocks and may raise OSError. Then nothing blocks, and `failure` says why it ended.
+
+    An `agent` gets a last will, and its requests apart from the other messages.
+    """
+
+    def __init__(self, access: Access, mqtt5: bool, topics: Sequence[str], agent: Topics | None) -> None:
+        self.ready = False  # connected and subscribed
+        self.failure = ""
+        self.understood = False  # the broker speaks this version of MQTT
+        self.backlog = False  # the last read left input waiting
+        self.requests: list[Message] = []
+        self.receipts: dict[int, str] = {}  # by the id that publish() gave: "", or why the broker refused
+        self.stream = Stream(mqtt5, (agent.prefix,) if agent else ())
+        self._mqtt5, self._topics, self._agent = mqtt5, topics, agent
+        self._subscribing: dict[int | None, list[str]] = {}
+        self._tagged = False  # requests carry a subscription identifier
+        self._largest = float("inf")  # bytes that the broker takes in a packet
+        self._handled: list[MQTTMessage] = []
+
+        self._paho = paho = _Paho(
+            CallbackAPIVersion.VERSION2,
+            # A fixed id ends the agent's previous session at once, so that its last will cannot come late.
+            f"edgewatch-{agent.name}" if agent else f"edgewatch{os.urandom(7).hex()}",
+            protocol=MQTTProtocolVersion.MQTTv5 if mqtt5 else MQTTProtocolVersion.MQTTv311,
+            reconnect_on_failure=False,
+        )
+        paho.stream = self.stream
+        paho.on_connect, paho.on_disconnect = self._on_connect, self._on_disconnect
+        paho.on_subscribe, paho.on_publish = self._on_subscribe, self._on_publish
+        paho.on_message = lambda _client, _data, message: self._handled.append(message)
+        paho.username_pw_set(access.username, access.password)
+        if access.tls:
+            paho.tls_set_context(access.tls)
+        if agent:
+            paho.will_set(agent.availability, b"offline", qos=1, retain=True)
+        limit = _properties(PacketTypes.CONNECT, MaximumPacketSize=MAX_OFFERED) if mqtt5 else None
+        paho.connect(access.host, access.port, KEEPALIVE, properties=limit)
+        self._socket = cast(socket.socket, paho.socket())
+        self._deadline = time.monotonic() + HANDSHAKE
+
+    @property
+    def sending(self) -> bool:
+        """Whether output waits for room in the socket."""
+        return self._paho.want_write()
+
+    def wait(self, timeout: float) -> bool:
+        """Sleep until there is input, for at most `timeout` seconds, and say whether there is."""
+        if self.backlog or self._paho.socket() is None:
+            return self.backlog
+        return bool(select.select([self._socket], [self._socket] * self.sending, [], timeout)[0])
+
+    def read(self, stamp: float) -> list[Message]:
+        """Do the protocol's chores, and return up to a chunk of messages, timed `stamp`."""
+        paho, messages = self._paho, []
+        data, trouble = self._receive()
+        try:
+            messages = self.stream.feed(data, stamp)
+            while self.stream.for_paho and paho.socket():
+                paho.loop_read()
+            while self._handled:
+                messages += self._sort(self._handled.pop(0), stamp)
+        except Exception as error:  # paho raises many kinds on a malformed packet
+            trouble = f"its answer is not MQTT ({error}); check the port, and whether it needs mqtts://"
+        if not self.ready and time.monotonic() > self._deadline:
+            trouble = "it does not answer; check the port, and whether it needs mqtts://"
+        self.failure = self.failure or trouble
+        if self.sending:
+            paho.loop_write()
+        paho.loop_misc()
+        return messages
+
+    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> int:
+        """Send a message and return its id. One that the broker would hang up on is left out, as id 0."""
+        if len(payload) + len(topic.encode()) + HEADER <= self._largest:
+            return self._paho.publish(topic, payload, qos, retain).mid
+        log.warning("%s is too large for the broker; raise its limit of %d bytes", topic, self._largest)
+        self.receipts[0] = ""
+        return 0
+
+    def close(self, politely: bool) -> None:
+        """Hang up. Unless it is done politely, the broker publishes the last will."""
+        if politely:
+            self._paho.disconnect()
+        self._socket.close()
+
+    def _receive(self) -> tuple[bytes, str]:
+        """What the socket holds, up to a chunk, and what went wrong after that, if anything."""
+        data, self.backlog = b"", False
+        try:
+            while len(data) < CHUNK:
+                if not (more := self._socket.recv(CHUNK)):
+                    return data, self._hung_up()
+                data += more
+            self.backlog = True
+        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+            pass
+        except ssl.SSLError as error:
+            return data, f"TLS failed ({error.reason}); check cert_file and key_file"
+        except OSError:
+            return data, self._hung_up()
+        return data, ""
+
+    def _hung_up(self) -> str:
+        advice = (
+            "" if self.ready else "; check the port, and whether it needs mqtts:// or a client certificate"
+        )
+        return f"it closed the connection{advice}"
+
+    def _sort(self, handled: MQTTMessage, stamp: float) -> list[Message]:
+        """Put a request aside, drop the echo of the agent's own output, and return anything else."""
+        message = Message(stamp, handled.topic, bytes(handled.payload), bool(handled.retain))
+        if not (self._agent and message.topic.startswith(self._agent.prefix)):
+            return [message]
+        # MQTT 5 sends a copy for each subscription that matches. Only the tagged one tells if it is retained.
+        wanted = not self._tagged or hasattr(handled.properties, "SubscriptionIdentifier")
+        if wanted and covers(self._agent.request("+"), message.topic) and len(self.requests) < MAX_REQUESTS:
+            self.requests.append(message)
+        return []
+
+    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, offer: Any) -> None:
+        self.understood = reason != "Unsupported protocol version"
+        if reason.is_failure:
+            self.failure = f"it refused the connection ({reason}); check username, password_file and its log"
+            return
+        self._largest = getattr(offer, "MaximumPacketSize", self._largest)
+        topics = list(self._topics)
+        if self._agent and self._mqtt5 and getattr(offer, "SubscriptionIdentifierAvailable", True):
+            self._tagged = True
+            tag = _properties(PacketTypes.SUBSCRIBE, SubscriptionIdentifier=1)
+            options = SubscribeOptions(retainAsPublished=True)
+            _, mid = self._paho.subscribe(self._agent.request("+"), options=options, properties=tag)
+            self._subscribing[mid] = [self._agent.request("+")]
+        elif self._agent:
+            topics.append(self._agent.request("+"))
+        # QoS 0: at QoS 1, Mosquitto stops delivering after it has withheld 20 oversize messages.
+        quality: Any = SubscribeOptions(noLocal=bool(self._agent)) if self._mqtt5 else 0
+        if topics := widest(topics):
+            self._subscribing[self._paho.subscribe([(topic, quality) for topic in topics])[1]] = topics
+        self.ready = not self._subscribing
+
+    def _on_subscribe(self, _client: Client, _data: Any, mid: int, reasons: list[ReasonCode], _: Any) -> None:
+        for topic, reason in zip(self._subscribing.pop(mid, ()), reasons, strict=False):
+            if reason.is_failure:
+                log.warning(
+                    "The broker refuses to subscribe to %r (%s); check its access rules", topic, reason
+                )
+        self.ready = not self._subscribing
+
+    def _on_publish(self, _client: Client, _data: Any, mid: int, reason: ReasonCode, _: Any) -> None:
+        self.receipts[mid] = str(reason) if reason.is_failure else ""
+
+    def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _: Any) -> None:
+        self.failure = self.failure or f"the connection ended ({reason})"
+
+
+def covers(wide: str, narrow: str) -> bool:
+    """Whether the filter `wide` matches every topic that `narrow` does."""
+    if wide[0] in "#+" and narrow[0] == "$":
+        return False
+    for ours, theirs in zip_longest(wide.split("/"), narrow.split("/")):
+        if ours == "#":
+            return True
+        if theirs in (None, "#") or ours not in ("+", theirs):
+            return False
+    return True
+
+
+def widest(topics: Sequence[str]) -> list[str]:
+    """The filters that no other covers. The rest would only bring second copies."""
+    distinct = dict.fromkeys(topics)
+    return [one for one in distinct if not any(other != one and covers(other, one) for other in distinct)]
+
+
+def _properties(packet: int, **values: int) -> Properties:
+    properties = Properties(packet)  # type: ignore[no-untyped-call]
+    for name, value in values.items():
+        setattr(properties, name, value)
+    return properties

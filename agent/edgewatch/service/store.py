@@ -1,0 +1,161 @@
+"""The state directory: one owner, atomic saves, two generations of each file."""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import logging
+import os
+import time
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from edgewatch.errors import EdgewatchError, InputError
+from edgewatch.service import codec
+from edgewatch.service.background import in_background
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Store:
+    """Saves dataclasses as NAME.state, and keeps the one before as NAME.previous.
+
+    A disk that is full or read-only raises nothing: it shows in `errors` and `failures`.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.errors: dict[str, str] = {}  # by name, while its last save has failed
+        self.failures = 0
+        self.save_time: float | None = None
+        self.damaged: set[str] = set()  # names whose newest file could not be read
+        self._lock: int | None = None
+        self._commits: dict[str, Future[None]] = {}
+        try:
+            self._claim()
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
+                raise InputError(
+                    f"state directory {folder}: {error.strerror}; choose another with --state-dir"
+                ) from None
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        """The newest generation that is whole. Damaged ones are kept aside; a newer format is an error."""
+        for path in (self.path(name), self.path(name, "previous")):
+            try:
+                with path.open("rb") as file:
+                    return codec.load(kind, file)
+            except FileNotFoundError:
+                continue
+            except codec.NewerFormat as error:
+                raise InputError(
+                    f"{path}: {error}; upgrade edgewatch, or choose another --state-dir"
+                ) from None
+            except PermissionError as error:
+                raise InputError(
+                    f"{path}: {error.strerror}; run as its owner, or choose another --state-dir"
+                ) from None
+            except (codec.Damaged, OSError) as error:
+                self.damaged.add(name)
+                log.error("%s is damaged (%s), so it is kept aside as %s.damaged", path, error, path.name)
+                with suppress(OSError):
+                    path.replace(f"{path}.damaged")
+        return None
+
+    def is_whole(self, name: str) -> bool:
+        """Whether the newest generation is there and undamaged."""
+        self.settle()
+        try:
+            with self.path(name).open("rb") as file:
+                codec.verify(file)
+        except (OSError, codec.Damaged, codec.NewerFormat):
+            return False
+        return True
+
+    def save(self, name: str, value: object, patience: float | None = None) -> bool:
+        """Write `value` now, and wait up to `patience` seconds for it to reach the disk. False if it failed.
+
+        A slow card may take longer. The file then takes its place later, and `settle` collects the outcome.
+        """
+        self._collect(name, None)
+        try:
+            self._claim()
+            with self.path(name, "new").open("wb") as file:
+                codec.dump(value, file)
+        except (OSError, EdgewatchError) as error:
+            self._failed(name, error)
+            return False
+        self._commits[name] = in_background(partial(self._commit, name))
+        self._collect(name, patience)
+        return name in self._commits or name not in self.errors
+
+    def settle(self, patience: float | None = None) -> None:
+        """Collect the outcome of saves that were still on their way to the disk."""
+        for name in list(self._commits):
+            self._collect(name, patience)
+
+    def remove(self, name: str) -> None:
+        """Delete both generations."""
+        self._collect(name, None)
+        self.errors.pop(name, None)
+        for generation in ("previous", "state"):
+            with suppress(OSError):
+                self.path(name, generation).unlink()
+
+    def path(self, name: str, generation: str = "state") -> Path:
+        return self.folder / f"{name}.{generation}"
+
+    def close(self) -> None:
+        self.settle()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def _claim(self) -> None:
+        """Lock the directory itself, which works on a read-only disk and ends with the process."""
+        if self._lock is not None:
+            return
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        handle = os.open(self.folder, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(handle)
+            raise InputError(
+                f"state directory {self.folder} is in use by another agent; choose another --state-dir"
+            ) from None
+        self._lock = handle
+
+    def _commit(self, name: str) -> None:
+        """Whenever power fails in here, NAME.state or else NAME.previous holds the last finished save."""
+        with self.path(name, "new").open("rb+") as file:
+            os.fsync(file)
+        with suppress(FileNotFoundError):
+            self.path(name).replace(self.path(name, "previous"))
+        self.path(name, "new").replace(self.path(name))
+        assert self._lock is not None
+        os.fsync(self._lock)
+
+    def _collect(self, name: str, patience: float | None) -> None:
+        if name not in self._commits or wait([self._commits[name]], patience).not_done:
+            return
+        if error := self._commits.pop(name).exception():
+            self._failed(name, error)
+        else:
+            self.save_time = time.time()
+            if self.errors.pop(name, None):
+                log.info("Saving %s works again", self.path(name))
+
+    def _failed(self, name: str, error: BaseException) -> None:
+        report = f"cannot save {self.path(name)}: {getattr(error, 'strerror', None) or error}"
+        if self.errors.get(name) != report:
+            log.error("%s; watching goes on, but a restart forgets what is new until this is mended", report)
+        self.errors[name] = report
+        self.failures += 1
+        if self._lock is not None:
+            with suppress(OSError):
+                self.path(name, "new").unlink()
