@@ -53,7 +53,7 @@ def replay(
         from edgewatch.publish.report import Report
 
         check_output("--report", report, file)
-        drawing = Report(Path(file).name)
+        drawing = Report("standard input" if file == "-" else Path(file).name)
     with ExitStack() as stack:
         recording = stack.enter_context(open_recording(file, day_first=day_first))
         if isinstance(recording, Table):

@@ -22,11 +22,13 @@ HALF_LIFE = 30 * DAY  # of the longest gap and of lulls: long enough to remember
 HALF_LIFE_GAPS = 200  # of the typical gap, and at least of the others
 LULL = 2.0  # typical gaps; a longer one is a lull
 IRREGULAR = 0.2  # share of time in lulls; a steady sensor that loses a fifth of its messages has half that
+SCATTERED = 0.2  # variance of the gaps' logarithms; that sensor has half of this too
 HEARTBEAT = 0.02  # share of readings that repeat the last; more shows that it reports without a change too
 EVERY_TICK = 1.25  # ticks; a sensor this fast is expected in every sample
 HOLD = 1.5  # expected gaps for which a value holds: half a gap allows for jitter
 MISSED = 8  # typical gaps that make a silence; a lossy radio link rarely drops so many in a row
 MARGIN = 3.0  # longest gaps that make a silence
+DOUBT = 16.0  # the same for an irregular sensor, whose records fall by leaps; less once that passes a day
 SHORTEST_SILENCE = 5.0  # seconds; anything less is a hiccup of the network
 LONG_WEEKEND = 3 * DAY  # what a sensor that reports on change may rest, however busy it has been
 
@@ -52,13 +54,14 @@ class Rhythm(Columns):
     steps: Floats = column(0.0, 3)  # how often the value fell, repeated and rose
     weight: Floats = column(0.0)  # of the typical gap
     typical: Floats = column(math.inf)  # the geometric mean
+    scatter: Floats = column(0.0)  # the variance of the logarithms
     longest: Floats = column(0.0)
     span: Floats = column(0.0)  # recent time
     lulls: Floats = column(0.0)  # the part of it spent in lulls
 
     hold: Floats = column(0.0)  # seconds for which a value holds
     limit: Floats = column(math.inf)  # seconds of quiet that are a silence
-    limit_at_zero: Floats = column(math.inf)  # the same, when its last value was zero
+    limit_at_zero: Floats = column(math.inf)  # the same, when its value has just come to rest at zero
     site_limit: Floats = column(math.inf)  # the same, when no other sensor is heard either
 
     def seed(self, index: int, times: Sequence[float]) -> None:
@@ -92,7 +95,11 @@ class Rhythm(Columns):
 
         self.weight = self.weight * 0.5 ** (count / HALF_LIFE_GAPS) + count
         typical = np.where(np.isfinite(self.typical), self.typical, self.tick)
-        typical *= np.exp((np.log(gaps / typical) * seen).sum(0) / np.maximum(self.weight, 1))
+        logs, weight = np.log(gaps / typical) * seen, np.maximum(self.weight, 1)
+        shift = logs.sum(0) / weight
+        self.scatter += ((logs * logs).sum(0) - count * self.scatter) / weight - shift * shift
+        self.scatter = np.maximum(self.scatter, 1e-12)  # never negative by rounding, nor denormal
+        typical *= np.exp(shift)
         self.typical = np.where(self.weight > 0, typical, math.inf)
 
         gaps *= seen
@@ -100,7 +107,7 @@ class Rhythm(Columns):
         kept = 0.5 ** np.minimum(passed / HALF_LIFE, count / HALF_LIFE_GAPS)
         self.count += count
         self.age += passed
-        self.longest = np.maximum(kept * self.longest, gaps.max(0))
+        self.longest = np.maximum(kept * self.longest, gaps.max(0, initial=0))
         self.span = kept * self.span + passed
         self.lulls = kept * self.lulls + (gaps * (gaps > LULL * typical + self.tick / 4)).sum(0)
         self.judge()
@@ -109,11 +116,11 @@ class Rhythm(Columns):
         """Set the limits from the sums."""
         longest, typical = self.longest, self.typical
         mature = self.count >= MATURE
-        irregular = self.lulls > IRREGULAR * self.span
+        irregular = (self.lulls > IRREGULAR * self.span) | (self.scatter > SCATTERED)
         heartbeat = self.steps[1] > HEARTBEAT * self.count
-        # An irregular sensor's longest gap is some multiple of its typical one, and the next record may be
-        # that multiple again. Beyond a day the pattern is mostly known.
-        doubt = np.minimum(longest * longest / typical, np.maximum(DAY, 2 * MARGIN * longest)) * irregular
+        # One that has skipped a turn and never repeats itself may report on change: a night will tell.
+        untried = (self.lulls > 0) & ~heartbeat & (self.age < DAY)
+        doubt = (irregular | untried) * np.minimum(DOUBT * longest, np.maximum(DAY, 2 * MARGIN * longest))
         limit = np.maximum(
             np.maximum(MARGIN * longest, doubt), np.maximum(MISSED * typical, SHORTEST_SILENCE)
         )
@@ -122,8 +129,8 @@ class Rhythm(Columns):
             mature & (self.age > DAY), np.minimum(limit, LULL * longest + self.tick), limit
         )
 
-        rested = np.where(heartbeat, limit, np.maximum(limit, LONG_WEEKEND))
-        self.limit = np.where(irregular, rested, limit)
+        rested = np.maximum(limit, LONG_WEEKEND)
+        self.limit = np.where(irregular & ~heartbeat, rested, limit)
         self.limit_at_zero = np.where(irregular & ~heartbeat, math.inf, rested)
 
         self.hold = HOLD * np.where(irregular, longest, typical * (typical > EVERY_TICK * self.tick))

@@ -29,6 +29,7 @@ class Sampler(Columns):
     counters: bool = False  # there are any
 
     reading: Floats = column(math.nan)  # the latest
+    previous: Floats = column(math.nan)  # the one before
     read_at: Floats = column(math.nan)
     value: Floats = column(math.nan)  # the latest as the model sees it, or NaN if it no longer holds
     counter: Mask = column(False)
@@ -71,8 +72,14 @@ class Sampler(Columns):
         current = self._rates(values, steps, heard, fresh) if self.counters else values
         if complete:
             rhythm.all_heard = time - rhythm.tick
-            self.reading, self.read_at, self.value = values, heard.copy(), current
+            self.previous, self.reading, self.read_at, self.value = (
+                self.reading,
+                values,
+                heard.copy(),
+                current,
+            )
             return current, None
+        self.previous = np.where(fresh, self.reading, self.previous)
         self.reading = np.where(fresh, values, self.reading)
         self.read_at = np.where(fresh, heard, self.read_at)
         return self.hold(time, current, fresh)

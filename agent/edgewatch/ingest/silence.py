@@ -57,6 +57,11 @@ class Silences:
         live = live.astype(bool) & np.isfinite(heard)
         deadline = np.where(live, heard + limit, math.inf)
 
+        if (deadline <= time).any() and any(s.rhythm.filled for s in samplers):
+            for sampler in samplers:  # the latest gaps may speak for it
+                sampler.rhythm.learn()
+            return self.check(time, samplers)
+
         changed: list[Silence] = []
         for k in sorted(np.flatnonzero(deadline <= time).tolist(), key=lambda k: -heard[k]):
             silence = self._gather(time, float(heard[k]), float(heard[k] + turn[k]))
@@ -218,7 +223,8 @@ class Silences:
 def _timing(sampler: Sampler) -> Floats:
     """Rows, with a column a sensor. A sensor's turn is the time within which it was expected."""
     rhythm = sampler.rhythm
-    limit = np.where(sampler.reading == 0, rhythm.limit_at_zero, rhythm.limit)
+    # Light, power and flow come to rest at zero. A sensor that reports regardless would say so again.
+    limit = np.where((sampler.reading == 0) & (sampler.previous != 0), rhythm.limit_at_zero, rhythm.limit)
     turn = HOLD * rhythm.longest + rhythm.tick
     return np.array([sampler.heard(), limit, rhythm.site_limit, turn, ~rhythm.silent, rhythm.promise])
 

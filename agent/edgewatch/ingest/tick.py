@@ -64,7 +64,7 @@ def interval(times: Sequence[float]) -> float | None:
     gaps = [gap for gap in gaps if gap > ECHO * long]
     pace = gaps[len(gaps) // 4]
     for _ in range(3):  # moves to the middle of the nearest cluster, which evens out jitter
-        pace = fmean(gap for gap in gaps if 0.5 * pace <= gap <= 1.6 * pace)
+        pace = fmean(gap for gap in gaps if 0.6 * pace <= gap <= 1.5 * pace)
     return pace
 
 

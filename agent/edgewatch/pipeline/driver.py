@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from edgewatch.ingest.payloads import PayloadReader
 from edgewatch.ingest.rhythm import SPARE
 from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.group import Group
-from edgewatch.pipeline.roster import BACKLOG, Roster, Route
+from edgewatch.pipeline.roster import BACKLOG, SHOWN, Roster, Route
 from edgewatch.settings import Settings, suggest
 from edgewatch.snapshot import Phase, Snapshot
 
 CLOCK_JUMP = 60.0  # seconds; a message from further in the past shows that the clock was set back
+EXPLAINED = 500  # topics whose first message is read twice, to show what it holds besides readings
 HELD_TICKS = 64  # empty ticks in a row that still give a sample; more of the same would teach nothing
 
 OnSample = Callable[[float, Monitor, Floats], None]
@@ -42,11 +44,12 @@ class Pipeline:
     acknowledged: list[str] = field(default_factory=list)
     seqs: dict[str, int] = field(default_factory=dict)  # of each open incident's latest event
     births: int = field(default=-1, metadata={"saved": False})  # the reader's, when they were last applied
+    explained: set[str] = field(default_factory=set, metadata={"saved": False})
     on_sample: OnSample | None = field(default=None, metadata={"saved": False})
 
     def __init__(self, settings: Settings) -> None:
         self.reader, self.roster = PayloadReader(), Roster(settings)
-        self.acknowledged, self.seqs = [], {}
+        self.acknowledged, self.seqs, self.explained = [], {}, set()
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -59,6 +62,10 @@ class Pipeline:
         """Close the ticks that are due, and put the message's readings into the open ones."""
         time = message.time
         self.messages += 1
+        if message.topic not in self.explained and len(self.explained) < EXPLAINED:
+            self.explained.add(message.topic)
+            if len(self.roster.unread) < SHOWN:
+                self.roster.unread |= islice(self.reader.explain(message).items(), SHOWN)
         if not message.retain:
             return self.receive_readings(time, message)
         events = self.advance(time)

@@ -26,7 +26,8 @@ from edgewatch.snapshot import SensorView
 
 FOUNDING = 11  # readings of one sensor before a tick is chosen: ten gaps even out jitter
 SETTLING = 7200.0  # seconds in which slower sensors that were there from the start can still change the tick
-REVISION = 2.0  # factor by which the tick must be off to be worth starting again
+SETTLING_TICKS = 100  # the same for a slow site; so young a model is cheap to start again
+REVISION = 1.8  # factor by which the tick must be off to be worth starting again
 RETIREMENT = 30 * DAY  # of silence, after which a sensor is taken to be gone for good
 RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
 BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
@@ -51,6 +52,7 @@ class Roster:
     routes: dict[str, Route] = field(default_factory=dict, metadata=UNSAVED)
     columns: dict[str, NDArray[np.intp]] = field(default_factory=dict, metadata=UNSAVED)
     left_out: dict[str, str] = field(default_factory=dict, metadata=UNSAVED)
+    unread: dict[str, str] = field(default_factory=dict, metadata=UNSAVED)  # reasons from the reader
 
     @property
     def samplers(self) -> list[Sampler]:
@@ -98,7 +100,7 @@ class Roster:
         """Before a tick ends: correct a tick that was learned too early, and admit who is ready."""
         group.review = False
         fixed = group.given_tick or (group.monitor.learn_samples and group.monitor.phase == "watching")
-        if not fixed and time - group.founded < SETTLING:
+        if not fixed and time - group.founded < max(SETTLING, SETTLING_TICKS * group.tick):
             tick = self._vote(group.name, group.founded)
             if tick and not 1 / REVISION < tick / group.tick < REVISION:
                 self.dissolve(time, group)
@@ -246,8 +248,9 @@ class Roster:
             elif full:
                 reason = f"the limit of {self.settings.max_sensors:,} sensors is reached; raise max_sensors"
             yield SensorView(name, sensor.group, sensor.kind, "set aside", reason)
-        for name, reason in islice(self.left_out.items(), SHOWN):
-            yield SensorView(name, "", "", "set aside", reason)
+        for name, reason in (self.unread | dict(islice(self.left_out.items(), SHOWN))).items():
+            if name not in self.registry.members and name not in self.registry.candidates:
+                yield SensorView(name, "", "", "set aside", reason)
 
     def _is_left_out(self, source: str) -> bool:
         if source not in self.left_out and (reason := self.settings.left_out(source)):
