@@ -57,6 +57,7 @@ def test_numbers_as_people_write_them(text, number):
         ("t", {"power": {"total": 3}}, "measurement"),
         ("t", {"total_power": 3}, None),
         ("t", {"occupied_heating_setpoint": 3}, "setpoint"),
+        ("t", {"tempSetpoint1": 3}, "setpoint"),
         ("hall/brightness", "3", None),
         ("zigbee2mqtt/lamp", {"brightness": 3}, "setpoint"),
         ("tele/a/SENSOR", {"ENERGY": {"Total": [3]}}, "counter"),

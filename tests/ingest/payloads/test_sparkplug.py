@@ -1,4 +1,5 @@
 import gzip
+import io
 import struct
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.payloads import PayloadReader, limits, sparkplug
+from edgewatch.service import codec
 from tests.support import sparkplug as spb
 from tests.support.sparkplug import field, metric, payload
 
@@ -77,6 +79,13 @@ def test_a_value_holds_until_a_death_or_bad_quality(reader):
     assert reader.alive(flow), "the will of an earlier session"
     send(reader, "NDEATH/n", metric("bdSeq", datatype=spb.INT64, long=3))
     assert reader.alive(flow) is False
+
+
+def test_births_survive_a_restart(reader):
+    codec.dump(reader, file := io.BytesIO())
+    file.seek(0)
+    restored = codec.load(PayloadReader, file)
+    assert send(restored, "DDATA/n/pump", metric(alias=0, double=2.0)) == {"n/pump/flow": 2}
 
 
 def test_explaining_an_old_birth_changes_nothing(reader):

@@ -42,6 +42,10 @@ def test_an_interrupted_or_oversized_line_is_skipped_with_a_warning(load, caplog
     assert ["line 2" in caplog.messages[0], "line 4" in caplog.messages[1]] == [True, True]
 
 
+def test_notes_are_skipped(load):
+    assert len(load(b"```json\n# the hall\n" + LINE + b"```\n")) == 1
+
+
 def test_a_quiet_broker_leaves_an_empty_capture(load):
     assert load(b"", empty_ok=True) == []
 

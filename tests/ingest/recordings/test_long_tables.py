@@ -48,6 +48,10 @@ EXPORTS = {
         f"time,device_id,t\n{A},7,1\n{A},8,2\n{B},7,3\n{B},8,\n",
         [(T, "7/t", 1), (T, "8/t", 2), (T + 60, "7/t", 3)],
     ),
+    "sensors named like a footer": (
+        f"sensor,time,value\ntotal,{T},1\n#2,{T},2\n",
+        [(T, "total", 1), (T, "#2", 2)],
+    ),
     "titles in another language": (
         f"Zeit;Messstelle;Wert\n{A};Ost;1,5\n{A};West;2\n{B};Ost;3\n{B};West;\n",
         [(T, "Ost/Wert", 1.5), (T, "West/Wert", 2), (T + 60, "Ost/Wert", 3)],

@@ -131,6 +131,7 @@ def test_states_numbered_names_and_late_columns(load):
         (CLEAN.replace("2026-03-14T23:30:00Z", ""), "line 5: '' is not a time"),
         (CLEAN.replace("03-15T00:30", "03-13T00:30"), "line 7: the time is before an earlier row's"),
         (CLEAN.replace("temp", "flow"), "line 1: two columns are named 'flow'"),
+        (text("%d. März %Y"), "line 2: '14. März 2026' is not a time"),
         (text("%H:%M"), "no column has dates and times"),
         ('time,a\n1,"1,234"\n2,"1,250"\n', "line 2: '1,234' in column 'a' could have a decimal comma"),
         ("time,a\n01/02/2026,1\n02/02/2026,2\n", "line 2: '01/02/2026' could be day-first or month-first"),

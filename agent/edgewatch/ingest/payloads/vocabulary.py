@@ -29,7 +29,7 @@ TOPICS = Rules(
 )
 
 KIND_OF_NAME = Rules(
-    ("setpoint", leaf("*_set_point_* *_sp *_set set_* *_target")),
+    ("setpoint", leaf(r"\w*set_point\w* *_sp *_set set_* *_target")),
     ("setpoint", leaf("target_(?:temp|temperature|humidity|level|pos|position|speed|pressure|flow)_*")),
     ("measurement", leaf(r"\w*(?:power|current|rate)(?:/|_)total")),  # over phases, not over time
     ("counter", leaf("*_energy *_total total_energy_* *_energy_k?_wh *_totali[sz]er *_counter")),

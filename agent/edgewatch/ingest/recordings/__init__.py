@@ -30,7 +30,7 @@ def open_recording(
     of a quiet broker. Opening and iterating raise InputError.
     """
     with open_source(path) as source:
-        if is_capture(source) or (empty_ok and not source.first_character()):
+        if is_capture(source) or (empty_ok and source.is_empty()):
             yield Capture(source)
         else:
             layout = Layout(source)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -14,11 +15,13 @@ from edgewatch.ingest.message import Message
 from edgewatch.ingest.recordings.dates import read_unix_or_iso
 from edgewatch.ingest.recordings.source import Source, quote
 
+_NOTE = re.compile(r"\s*(?:$|#|//|```)")
 _ADVICE = "record it with `edgewatch scan --record FILE` or `mosquitto_sub -v -t '#' -F %j`"
 
 
 def is_capture(source: Source) -> bool:
-    return source.first_character() == "{"
+    first = next((line for line in source.ahead() if not _NOTE.match(line)), "")
+    return bool(re.match(r"\s*(?:\{|\[\s*(?:\{|$))", first))
 
 
 class Capture:
@@ -33,7 +36,7 @@ class Capture:
             try:
                 record = _parse(line)
             except (ValueError, RecursionError):
-                if line.isspace():
+                if _NOTE.match(line):
                     continue
                 if line.endswith("\n") or number == 1:
                     raise self._source.error(f"not one whole JSON object; {_ADVICE}", number) from None

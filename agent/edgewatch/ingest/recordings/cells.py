@@ -6,8 +6,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 
 from edgewatch.ingest.payloads.values import GAPS, read_text
+
+VOTES = 200  # numbers that decide the decimal mark; enough to outvote a few mistyped ones
 
 # What spreadsheets and historians write for a missing value, beyond what devices do.
 _GAP = re.compile(r"#.*|\\n|nat|missing|no ?data|bad(?: .*)?|i/o timeout|comm fail|offline|[-–—.*]+")
@@ -52,7 +55,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     plain = (
         cell for cell in map(_plain, cells) if not (_EITHER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
     )
-    marks = [found[1] for cell in plain if (found := _MARK.fullmatch(cell)) and is_number(cell)]
+    marks = list(
+        islice((found[1] for cell in plain if (found := _MARK.fullmatch(cell)) and is_number(cell)), VOTES)
+    )
     return max(".,", key=marks.count) if marks else None
 
 

@@ -43,7 +43,7 @@ class Layout:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        if not source.first_character():
+        if source.is_empty():
             raise source.error("it is empty; export or record it again")
         lines = list(islice(source.ahead(), HEAD_LINES))
         if any("\0" in line for line in lines):
@@ -63,6 +63,7 @@ class Layout:
         ]
         self.header[0] = self.header[0].lstrip("# ")
         self.sample = [row for _, row in head[start:] if is_data(row)]
+        self._cells: dict[int, list[str]] = {}
         self.time = self._time_columns()
         self.numeric: list[int] = []
         self.text: list[int] = []
@@ -74,13 +75,13 @@ class Layout:
                 (
                     self.text if _most(cells, lambda cell: read_cell(cell, ".") is None) else self.numeric
                 ).append(k)
-        mark = decimal_mark(cell for k in self.numeric for cell in self.column(k)[:SAMPLE_ROWS])
-        points = any("." in cell for k in self.numeric for cell in self.column(k))
-        self.mark = mark or ("," if self._separator == ";" and self._has_commas() and not points else None)
+        self.mark = self._decimal_mark()
 
     def column(self, k: int) -> list[str]:
         """The first cells of a column that are not gaps."""
-        return [row[k].strip() for row in self.sample if k < len(row) and not is_gap(row[k])]
+        if k not in self._cells:
+            self._cells[k] = [row[k].strip() for row in self.sample if k < len(row) and not is_gap(row[k])]
+        return self._cells[k]
 
     def rows(self, ahead: bool = False, headers: bool = False) -> Iterator[tuple[int, Row]]:
         """Each row of data with its line number, without empty rows, notes and totals.
@@ -101,8 +102,8 @@ class Layout:
     def _is_furniture(self, row: Row) -> bool:
         if not "".join(row).strip():
             return True
-        if len(row) > self._anchor and dates.is_date(row[self._anchor]):
-            return row[0].startswith("#")
+        if any(cell[:1].isdigit() for k in self.time[:1] for cell in row[k : k + 1]):
+            return False
         return any(_NOT_DATA.match(cell) for cell in (row[0], *row[self._anchor : self._anchor + 1]))
 
     def _parse(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
@@ -115,8 +116,11 @@ class Layout:
         except csv.Error:
             raise self.source.error("a cell never ends; look for a quote that is not closed", line) from None
 
-    def _has_commas(self) -> bool:
-        return any("," in cell for k in self.numeric for cell in self.column(k))
+    def _decimal_mark(self) -> str | None:
+        """What the numbers show. Failing that, semicolons imply a decimal comma."""
+        cells = [cell for k in self.numeric for cell in self.column(k)]
+        marks = {".", ","}.intersection("".join(cells))
+        return decimal_mark(cells) or ("," if self._separator == ";" and marks == {","} else None)
 
     def _is_time(self, k: int) -> bool:
         named = TIME_NAME.fullmatch(spell(self.header[k])) or (k == 0 and self.header[k] == "t")
@@ -125,7 +129,8 @@ class Layout:
             return True
         if named or k:
             return bool(named) and _most(cells, is_number)
-        return _most(cells, lambda cell: (read_cell(cell, ".") or 0) >= EARLIEST_STAMP)
+        counts = [read_cell(cell, ".") or 0 for cell in cells]
+        return min(counts, default=0) >= EARLIEST_STAMP and sorted(counts) in (counts, counts[::-1])
 
     def _time_columns(self) -> list[int]:
         found = [k for k in range(len(self.header)) if self._is_time(k)]

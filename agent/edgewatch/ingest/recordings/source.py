@@ -41,9 +41,8 @@ class Source:
         yield from iter(self._seen.readline, "")
         yield from self._fresh
 
-    def first_character(self) -> str:
-        """The first that is not white space, if any."""
-        return next((line.lstrip()[0] for line in self.ahead() if line.strip()), "")
+    def is_empty(self) -> bool:
+        return all(line.isspace() for line in self.ahead())
 
     def progress(self) -> float | None:
         """The share that has been read; None for a pipe."""

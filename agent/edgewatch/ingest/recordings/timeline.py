@@ -11,7 +11,7 @@ from edgewatch.errors import EdgewatchError
 from edgewatch.ingest.payloads.rules import spell
 from edgewatch.ingest.recordings import dates
 from edgewatch.ingest.recordings.cells import is_number, read_cell
-from edgewatch.ingest.recordings.layout import Layout, Row
+from edgewatch.ingest.recordings.layout import TIME_NAME, Layout, Row
 from edgewatch.ingest.recordings.source import quote
 
 UNITS = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "hours": 3600.0}  # seconds
@@ -22,6 +22,12 @@ SERIAL_EPOCH = 25569.0  # 1970-01-01
 def time_reader(layout: Layout, day_first: bool | None) -> Callable[[str], float]:
     """The function that turns the text of a row's time into Unix seconds, or raises ValueError."""
     if not layout.time:
+        for k in layout.text:
+            if TIME_NAME.fullmatch(spell(layout.header[k])):
+                raise layout.source.error(
+                    f"{quote(layout.column(k)[0])} is not a time like 2026-03-14 09:27:00; write the times so",
+                    next(layout.rows(ahead=True))[0],
+                )
         raise layout.source.error(
             "no column has dates and times; add one, in ISO 8601 or Unix seconds, named `time`",
             layout.header_line,
