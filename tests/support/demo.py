@@ -34,7 +34,8 @@ class Demo:
         wait_for(
             lambda: re.search(pattern, self.err.read_text()) or self.process.poll() is not None, 120, pattern
         )
-        assert (found := re.search(pattern, self.err.read_text())), self.err.read_text()
+        found = re.search(pattern, self.err.read_text())
+        assert found, self.err.read_text()
         return found
 
     @property

@@ -15,7 +15,7 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 
 @contextmanager
 def prometheus(folder, targets):
-    """Scrapes `targets` (addresses by gateway name) four times a second. Gives a function that calls its API."""
+    """Scrapes `targets` (addresses by gateway name) four times a second. Gives its API as a function."""
     shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
     config, port = folder / "prometheus.yml", free_port()
     config.write_text(config.read_text().replace("30s", "250ms"))

@@ -71,7 +71,7 @@ class Plant:
         metered = flow + self._fault * (1 + 0.06 * sister - flow)
         pump = (1450 * speed, 7.5 * speed**2 * flow, 4.2 * speed**2 - flow**2, 42 * metered, 35 * flow**2)
         rest = (heat, self._wall, self._water, 900 * fan, 11 * fan**2, self._basin, outdoor)
-        return np.round(np.array(pump + rest) + NOISE * self._random.normal(size=len(NOISE)), 3)
+        return np.asarray(self._random.normal(pump + rest, NOISE)).round(3)
 
     def messages(self, time: float) -> list[Message]:
         """Move on by one step, and return the readings as the plant's devices publish them."""

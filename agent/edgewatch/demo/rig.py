@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import threading
 import time
 from collections import deque
@@ -14,7 +15,7 @@ from typing import Any
 
 import orjson
 
-from edgewatch.demo.broker import embedded_broker, free_address
+from edgewatch.demo.broker import embedded_broker
 from edgewatch.demo.plant import Plant
 from edgewatch.errors import EdgewatchError
 from edgewatch.publish.topics import Topics
@@ -50,6 +51,11 @@ class Rig:
                 self.events.append(orjson.loads(message.payload))
 
 
+def _free_address() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"127.0.0.1:{server.getsockname()[1]}"
+
+
 @contextmanager
 def open_rig() -> Iterator[Rig]:
     """Start everything on free loopback ports. It takes none of the user's settings, and leaves no file."""
@@ -58,7 +64,7 @@ def open_rig() -> Iterator[Rig]:
             name="demo",
             state_dir=Path(stack.enter_context(TemporaryDirectory(prefix="edgewatch-demo-"))),
             broker=stack.enter_context(embedded_broker()),
-            listen=free_address(),
+            listen=_free_address(),
             tick=TICK,
             learn_samples=LEARN_SAMPLES,
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from edgewatch.publish.document import overview, render
+from edgewatch.publish.topics import headline
 from edgewatch.snapshot import Health, Snapshot
 
 HEADERS = {
@@ -15,4 +16,4 @@ HEADERS = {
 def render_page(snapshot: Snapshot, health: Health) -> bytes:
     """The page. It keeps itself up to date by fetching its own address again."""
     data = overview(snapshot, health) | {"connected": health.connected}
-    return render(health.name, data["status"]["summary"], data, ("page.js",))
+    return render(health.name, headline(snapshot), data, ("page.js",))

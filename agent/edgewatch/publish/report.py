@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,13 @@ from edgewatch.snapshot import Edge, Health, Snapshot
 MARGIN = 2.0  # a chart reaches this many times the alert's delay before the onset and after the alert
 LEAST_MARGIN = 80  # samples, so that a prompt alert too is seen against normal behaviour
 NEAR_EDGES = 12  # learned edges drawn around an incident; more would crowd a phone's screen
+
+
+class _Chart(NamedTuple):
+    group: str
+    sensor: str
+    start: float
+    end: float
 
 
 @dataclass
@@ -37,7 +44,7 @@ class Report:
         self._monitors: dict[str, Monitor] = {}
         self._histories: defaultdict[str, History] = defaultdict(History)
         self._incidents: dict[str, _Incident] = {}
-        self._charts: dict[str, tuple[float, float]] = {}  # by incident: the spans that are still to be read
+        self._charts: dict[str, _Chart] = {}  # by incident, until the replay has passed their end
         self._start: float | None = None
         self._watching: float | None = None
 
@@ -57,13 +64,15 @@ class Report:
             incident.end = event
             return
         earlier, incident.event = incident.event, event
-        if not (monitor := self._monitors.get(event.group)):
+        # A silence may span groups, so the group is the culprit's and not the event's.
+        if not (monitor := next((m for m in self._monitors.values() if _culprit(event) in m.names), None)):
             return
         if event.type == "change":
             incident.edges = _near(event, monitor.graph().edges)
-        if event.sensors and (earlier is event or _culprit(earlier) != _culprit(event)):
+        if earlier is event or _culprit(earlier) != _culprit(event):
             margin = max(MARGIN * (incident.raised - event.onset), LEAST_MARGIN * monitor.tick)
-            self._charts[event.id] = (event.onset - margin, event.time + margin)
+            start, end = event.onset - margin, event.time + margin
+            self._charts[event.id] = _Chart(monitor.group, _culprit(event), start, end)
 
     def render(self, snapshot: Snapshot) -> bytes:
         """The report, given the pipeline's last snapshot."""
@@ -87,10 +96,9 @@ class Report:
         return render(self._title, summary, data, ("chart.js", "report.js"))
 
     def _read_charts(self, time: float) -> None:
-        for name in [name for name, (_, end) in self._charts.items() if end <= time]:
-            incident = self._incidents[name]
-            history = self._histories[incident.event.group]
-            incident.trace = history.trace(_culprit(incident.event), *self._charts.pop(name))
+        for incident in [incident for incident, chart in self._charts.items() if chart.end <= time]:
+            group, sensor, start, end = self._charts.pop(incident)
+            self._incidents[incident].trace = self._histories[group].trace(sensor, start, end)
 
 
 def _culprit(event: Event) -> str:

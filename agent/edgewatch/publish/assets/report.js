@@ -8,6 +8,10 @@ function reportVerdict({ status, incidents, start, watching }) {
   const scope = `${count(status.sensors, "sensor")} over ${between(start, status.time)}, from ${utc(start)}.`;
   const found = ["change", "silence"].map((type) => [incidents.filter((i) => i.type === type).length, type]);
   const headline = found.filter(([n]) => n).map(([n, type]) => count(n, type)).join(" and ");
+  if (!status.samples) {
+    const advice = [html("code", "edgewatch scan --all FILE"), " shows what was read."];
+    return verdict("warn", "No sensor reported often enough to be sampled", html("p", advice));
+  }
   if (!watching) {
     const advice = `Learning reached ${percent(status.progress)}, so no change could be found. Replay a longer recording, or set --learn-samples.`;
     return verdict("warn", "The recording ended before learning did", html("p", `${scope} ${advice}`));
@@ -39,7 +43,7 @@ function reportIncident(incident, k) {
   const { state, onset, raised, ended, group } = incident;
   const outcome = ended ? badge(capital(state), "good") : badge("Still open at the end");
   const end = ended ? `; ${state} ${between(raised, ended)} after that` : "";
-  const timing = `Began about ${utc(onset)}; alert ${between(onset, raised)} later${end}`;
+  const timing = `Began about ${utc(onset)}; alert ${onset === raised ? "at once" : `${between(onset, raised)} later`}${end}`;
   const card = incidentCard(incident, [group && badge(group), outcome], timing);
   card.id = `incident-${k + 1}`;
   card.firstChild.prepend(html("b", `${k + 1}`));
@@ -54,7 +58,7 @@ document.body.append(html(
   "main.stack",
   masthead(data.status.name, badge("Replay report")),
   reportVerdict(data),
-  html(
+  data.status.samples > 0 && html(
     "section.card",
     { id: "timeline" },
     html("header", html("h2", "Timeline"), html("ul.legend.tools", keys)),
