@@ -199,6 +199,7 @@ SAMPLES = {
         ("t", {"pump": "idle", "flow": 0}, {"t/flow": 0}),
         ("t", {"state": {"reported": {"x": 1}, "desired": {"x": 2}}}, {"t/state/reported/x": 1}),
         ("t", [{"id": "a", "v": 1, "q": "false"}], {}),
+        ("t", [{"t": "20"}, {"t": "21"}], {"t/0/t": 20, "t/1/t": 21}),
         ("t", "HIGH", {"t": 1}),
         ("edgewatch/other/status", {"samples": 5}, {}),
         ("site2/edgewatch/pi/status", {"samples": 5}, {}),

@@ -156,7 +156,7 @@ class Walk:
             shape = self._shape(item)[0]
             identity = self._identity(name, item, shape, listed=True)
             time = item[shape.stamp] if shape.stamp else None
-            if type(time) is not str:  # a small number under `t` is a temperature
+            if type(time) is not str or ":" not in time:  # a small number under `t` is a temperature
                 time = read_stamp(time)
             mark = (*identity.values(), time, shape.keys)
             owner = step(name, index) if mark in seen or not (identity or time) else name

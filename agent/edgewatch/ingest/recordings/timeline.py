@@ -25,7 +25,7 @@ def time_reader(layout: Layout, day_first: bool | None) -> Callable[[str], float
         for k in layout.text:
             if TIME_NAME.fullmatch(spell(layout.header[k])):
                 raise layout.source.error(
-                    f"{quote(layout.column(k)[0])} is not a time like 2026-03-14 09:27:00; write the times so",
+                    f"{quote(layout.column(k)[0])} is not a time; write times like 2026-03-14 09:27:00",
                     next(layout.rows(ahead=True))[0],
                 )
         raise layout.source.error(
