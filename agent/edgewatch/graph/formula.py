@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from edgewatch.errors import InputError
 from edgewatch.graph.solution import Floats, Indices, pairs
 
 
@@ -70,6 +71,8 @@ class Support:
 
 def formula(support: Support, residue: Floats) -> Floats:
     """Equation (18), which is equation (6) with the squares that it lacks in print."""
+    if np.abs(residue).max(initial=0) >= 1:
+        raise InputError("correlation: two variables are copies of each other; raise lambda, or drop one")
     entries = residue / (residue * residue - 1)
     gains = -entries * residue
     precision = np.diag(1 + support.totals(gains, gains))
