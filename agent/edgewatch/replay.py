@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain, islice
 
+import numpy as np
+
 from edgewatch.events import Event
 from edgewatch.ingest.message import Reading
 from edgewatch.ingest.recordings import Capture, Recording, Table
@@ -34,7 +36,10 @@ def _table(table: Table, pipeline: Pipeline) -> Iterator[Event]:
     if not (first := list(islice(rows, FIRST_ROWS))):
         return
     times = [time for time, _ in first]
-    blanks = pipeline.roster.open_table(times[0], table.names, table_period(times))
+    filled = np.isfinite([values for _, values in first])
+    # Where no column is in most rows, a row is one device's report and not a sample of the site.
+    whole = 2 * filled.sum(0).max(initial=0) >= filled.any(1).sum()
+    blanks = pipeline.roster.open_table(times[0], table.names, table_period(times) if whole else None)
     sampled = any(blanks)
     for time, values in chain(first, rows):
         yield from pipeline.receive_row(time, table.names, values)

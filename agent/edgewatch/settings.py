@@ -199,8 +199,15 @@ def _table(value: object) -> dict[str, Any]:
     return value
 
 
+def _rules(value: object) -> dict[str, Any]:
+    """A table keyed by sensors. In TOML, a setting below its heading would be taken for one."""
+    if misplaced := READERS.keys() & _table(value).keys():
+        raise InputError(f"holds the setting {min(misplaced)}; move that line above the first [heading]")
+    return _table(value)
+
+
 def _rename(value: object) -> dict[str, str]:
-    names = {old: _text(new) for old, new in _table(value).items()}
+    names = {old: _text(new) for old, new in _rules(value).items()}
     sources: dict[str, str] = {}
     for old, new in names.items():
         if sources.setdefault(new, old) != old:
@@ -209,7 +216,7 @@ def _rename(value: object) -> dict[str, str]:
 
 
 def _kinds(value: object) -> dict[str, Kind]:
-    for kind in _table(value).values():
+    for kind in _rules(value).values():
         if kind not in (kinds := get_args(Kind)):
             raise InputError(
                 f"has the unknown kind {kind!r}; {suggest(str(kind), kinds, 'use ' + ', '.join(kinds))}"

@@ -16,14 +16,13 @@ from edgewatch.ingest.tick import interval
 
 DAY = 86400.0
 BLOCK = 64  # ticks whose gaps are learned in one go, which makes a tick cheap
-SPARE = 8  # rows of it kept for ticks that are filled late, in the middle of a message
 MATURE = 12  # gaps; with fewer, nothing can be said about a sensor's silence
 HALF_LIFE = 30 * DAY  # of the longest gap and of lulls: long enough to remember weekends
 HALF_LIFE_GAPS = 200  # of the typical gap, and at least of the others
 LULL = 2.0  # typical gaps; a longer one is a lull
 IRREGULAR = 0.2  # share of time in lulls; a steady sensor that loses a fifth of its messages has half that
 SCATTERED = 0.2  # variance of the gaps' logarithms; that sensor has half of this too
-HEARTBEAT = 0.02  # share of readings that repeat the last; more shows that it reports without a change too
+HEARTBEAT = 0.1  # share of readings that repeat the last; more shows that it reports without a change too
 EVERY_TICK = 1.25  # ticks; a sensor this fast is expected in every sample
 HOLD = 1.5  # expected gaps for which a value holds: half a gap allows for jitter
 MISSED = 8  # typical gaps that make a silence; a lossy radio link rarely drops so many in a row
@@ -35,10 +34,11 @@ LONG_WEEKEND = 3 * DAY  # what a sensor that reports on change may rest, however
 
 @dataclass
 class Rhythm(Columns):
-    """The gaps between each sensor's readings, as running sums. A gap counts as one tick at least."""
+    """The gaps between each sensor's readings, as running sums. A gap counts as half a tick at least."""
 
     tick: float
     ticks: int = 0  # observed
+    tended: int = 0  # of those, when the last block was due
     filled: int = 0  # rows of the block
     all_heard: float = -math.inf  # the last time by which every sensor had reported
     shortest: float = math.inf  # no silence comes sooner than this after a reading
@@ -73,6 +73,8 @@ class Rhythm(Columns):
 
     def observe(self, heard: Floats, steps: Floats) -> None:
         """Note a tick's arrival times and changes of value."""
+        if self.filled == BLOCK:
+            self.learn()
         np.subtract(heard, self.heard, out=self.block[0, self.filled])
         np.sign(steps, out=self.block[1, self.filled])
         self.heard = heard
@@ -81,15 +83,15 @@ class Rhythm(Columns):
 
     @property
     def due(self) -> bool:
-        """Whether the block wants `learn`. Early on every gap is news, so blocks are short."""
-        return self.filled >= min(BLOCK - SPARE, 3 + self.ticks // 4)
+        """Whether a block is complete. Early on every gap is news, so blocks are short."""
+        return self.ticks - self.tended >= min(BLOCK, 3 + self.ticks // 4)
 
     def learn(self) -> None:
         """Fold the block into the sums."""
         gaps, signs = self.block[:, : self.filled]
         self.filled = 0
         seen = gaps > 0
-        gaps = np.maximum(np.where(seen, gaps, 0.0), self.tick)
+        gaps = np.maximum(np.where(seen, gaps, 0.0), self.tick / 2)
         count = seen.sum(0)
         self.steps += [(signs == sign).sum(0) for sign in (-1, 0, 1)]
 
@@ -116,7 +118,7 @@ class Rhythm(Columns):
         """Set the limits from the sums."""
         longest, typical = self.longest, self.typical
         mature = self.count >= MATURE
-        irregular = (self.lulls > IRREGULAR * self.span) | (self.scatter > SCATTERED)
+        irregular = (self.lulls > IRREGULAR * (self.span + MISSED * self.tick)) | (self.scatter > SCATTERED)
         heartbeat = self.steps[1] > HEARTBEAT * self.count
         # One that has skipped a turn and never repeats itself may report on change: a night will tell.
         untried = (self.lulls > 0) & ~heartbeat & (self.age < DAY)

@@ -54,7 +54,6 @@ class Sampler(Columns):
         """When each sensor was last heard, the open tick included."""
         return np.asarray(np.fmax(self.rhythm.heard, self.times))
 
-    @np.errstate(over="ignore")
     def sample(self, time: float, values: Floats, times: Floats | float) -> tuple[Floats, Mask | None]:
         """The sample at `time` and which of its values are held, given the readings since the last one.
 
@@ -101,7 +100,7 @@ class Sampler(Columns):
         sound = self.rising & (steps >= 0) & (elapsed > 0)
         self.rising = np.where(fresh, ~(steps < 0), self.rising)
         rates = steps * RATE_PERIOD / np.where(sound, elapsed, math.nan)
-        return np.where(self.counter, np.where(np.isfinite(rates), rates, math.nan), values)
+        return np.where(self.counter, rates, values)
 
     def excuse(self, seconds: float) -> None:
         """Count `seconds` as nobody's silence. They are negative if the clock went back."""

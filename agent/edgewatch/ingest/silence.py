@@ -65,7 +65,7 @@ class Silences:
         changed: list[Silence] = []
         for k in sorted(np.flatnonzero(deadline <= time).tolist(), key=lambda k: -heard[k]):
             silence = self._gather(time, float(heard[k]), float(heard[k] + turn[k]))
-            silence.scores[names[k]] = float((time - heard[k]) / limit[k])
+            silence.scores[names[k]] = max(1.0, float((time - heard[k]) / limit[k]))
             changed += [silence] * all(silence is not other for other in changed)
         self._mark(samplers)
 

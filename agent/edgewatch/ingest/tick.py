@@ -140,6 +140,11 @@ class Metronome:
         self.step += PHASES
         self.arrivals = (MEMORY * arrivals + 1e-9).tolist()  # the offset keeps denormal numbers away
 
+    def hurry(self) -> None:
+        """End a tick early, because the next one's readings have come, and make that one shorter."""
+        self.step += PHASES - 2 * NUDGE
+        self.arrivals = [MEMORY * weight for weight in self.arrivals]
+
     def jump(self, time: float) -> int:
         """Open the tick that holds `time`, and return by how many ticks that moved."""
         ticks = math.floor((time - self.deadline) / self.tick)

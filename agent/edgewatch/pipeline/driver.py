@@ -16,7 +16,6 @@ from edgewatch.ingest.backlog import TOLERANCE, Lag
 from edgewatch.ingest.columns import Floats, Mask
 from edgewatch.ingest.message import Message, Reading
 from edgewatch.ingest.payloads import PayloadReader
-from edgewatch.ingest.rhythm import SPARE
 from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import BACKLOG, SHOWN, Roster, Route
@@ -25,6 +24,10 @@ from edgewatch.snapshot import Phase, Snapshot
 
 CLOCK_JUMP = 60.0  # seconds; a message from further in the past shows that the clock was set back
 EXPLAINED = 500  # topics whose first message is read twice, to show what it holds besides readings
+LATE_TICKS = 8  # empty ticks that late messages may still fill; more are a gap
+PACED = 0.8  # ticks; a sensor whose interval is longer is meant to report once in a tick at most
+EARLY = 0.3  # ticks between two of its readings; closer ones are parts of one burst
+COMPLETE = 0.9  # share of the expected sensors that must have reported for a tick to end early
 HELD_TICKS = 64  # empty ticks in a row that still give a sample; more of the same would teach nothing
 
 OnSample = Callable[[float, Monitor, Floats], None]
@@ -89,8 +92,11 @@ class Pipeline:
                 continue
             group, values, times, k, sensor = route
             if group is not current and group.metronome:
-                if group.empty and group.pending:
-                    self._fill_late_tick(group, group.metronome, readings)
+                again = (
+                    values[k] == values[k] and group.lockstep and (sensor.interval or 0) > PACED * group.tick
+                )
+                if again and self._differ(readings):
+                    self._split(group, group.metronome, time, time - times[k])
                 current, group.pending = group, True
                 group.metronome.note(time)
             times[k] = time
@@ -340,13 +346,29 @@ class Pipeline:
                 self._update(group, time, values, held)
             group.empty += metronome.jump(metronome.deadline)
 
-    def _fill_late_tick(self, group: Group, metronome: Metronome, readings: Sequence[Reading]) -> None:
-        """If these readings would overwrite others, those were late, and belong to an empty tick."""
-        waiting = ((self.roster.routes.get(reading.name), reading.value) for reading in readings)
-        if group.lockstep and any(route and abs(route[1][route[3]] - value) > 0 for route, value in waiting):
-            late = min(group.empty, SPARE)
-            self._sample(group, metronome.stamp(late), *group.sampler.take())
-            group.empty = late - 1
+    def _differ(self, readings: Sequence[Reading]) -> bool:
+        """Whether readings would overwrite other values in the open tick, and are not just an echo."""
+        routes = ((self.roster.route_of(r.name), r.value) for r in readings)
+        return any(route and abs(route[1][route[3]] - value) > 0 for route, value in routes)
+
+    def _split(self, group: Group, metronome: Metronome, time: float, since: float) -> None:
+        """A sensor of one reading a tick reports again, `since` seconds later. Give each reading its own sample.
+
+        After a stall the first belongs to a tick that stayed empty. Otherwise this one ends a little early.
+        """
+        sampler = group.sampler
+        late = group.empty if group.empty <= LATE_TICKS else 0
+        early = since > EARLY * group.tick and time >= metronome.deadline - group.tick
+        expected = (sampler.rhythm.hold == 0) & ~sampler.rhythm.silent
+        if not (late or early) or np.isfinite(sampler.values)[expected].sum() < COMPLETE * expected.sum():
+            return
+        values, times = sampler.take()
+        stamp = metronome.stamp(late)
+        self._sample(group, stamp, values, np.minimum(times, stamp) if late else times)
+        group.empty = max(0, late - 1)
+        if not late:
+            metronome.hurry()
+            self._schedule()
 
     def _sample(self, group: Group, time: float, values: Floats, times: Floats | float) -> None:
         roster, sampler = self.roster, group.sampler
@@ -356,11 +378,12 @@ class Pipeline:
         self._update(group, time, *sampler.sample(time, values, times))
 
     def _tend(self, group: Group, time: float) -> None:
-        if not group.sampler.rhythm.due:
+        rhythm = group.sampler.rhythm
+        if not rhythm.due:
             return
         if self.paused_until is None:
             self.roster.tend(time, group)
-        group.sampler.rhythm.filled = 0
+        rhythm.filled, rhythm.tended = 0, rhythm.ticks
         self.births = -1  # a value can lose its quality without a birth or a death
 
     def _update(self, group: Group, time: float, values: Floats, held: Mask | None) -> None:

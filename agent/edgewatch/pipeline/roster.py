@@ -61,6 +61,16 @@ class Roster:
     def refuse(self, reason: str) -> None:
         self.refused[reason] = self.refused.get(reason, 0) + 1
 
+    def route_of(self, source: str) -> Route | None:
+        """Where a member's readings go."""
+        name = self.settings.rename.get(source, source)
+        if not (sensor := self.registry.members.get(name)):
+            return None
+        group = self.groups[sensor.group]
+        if not group.index:
+            group.index = {member: k for k, member in enumerate(group.sampler.names)}
+        return group, group.sampler.values, group.sampler.times, group.index[name], sensor
+
     def meet(self, time: float, reading: Reading, retained: bool = False) -> Route | None:
         """Where a reading without a route goes, if it is a member's. Any other is dealt with here."""
         source, registry = reading.name, self.registry
@@ -69,8 +79,14 @@ class Roster:
             return None
         if retained:
             self.refuse(RETAINED)
-        if sensor := registry.members.get(name):
-            return None if retained else self._route(time, source, name, sensor)
+        if route := self.route_of(source):
+            if retained:
+                return None
+            member = route[-1]
+            route[0].review |= member.survey(time)
+            if member.surveyed:  # from now on its readings need no more than the route
+                self.routes[source] = route
+            return route
         sensor = registry.candidates.pop(name, None)
         if not sensor and not registry.make_room(name, time, self.settings.max_sensors):
             self.refuse(TOO_MANY)
@@ -258,17 +274,6 @@ class Roster:
                 self.left_out.clear()
             self.left_out[source] = reason
         return source in self.left_out
-
-    def _route(self, time: float, source: str, name: str, sensor: Sensor) -> Route:
-        group = self.groups[sensor.group]
-        sampler = group.sampler
-        if not group.index:
-            group.index = {member: k for k, member in enumerate(sampler.names)}
-        route = group, sampler.values, sampler.times, group.index[name], sensor
-        group.review |= sensor.survey(time)
-        if sensor.surveyed:
-            self.routes[source] = route
-        return route
 
     def _reroute(self) -> None:
         self.routes.clear()

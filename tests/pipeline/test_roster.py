@@ -1,0 +1,98 @@
+"""Sensors joining and leaving, the limits, and changed settings."""
+
+import io
+
+import numpy as np
+import pytest
+
+from edgewatch.ingest.message import Message
+from edgewatch.service import codec
+from edgewatch.settings import GroupSettings, Settings
+from tests.support.streams import START, Run, every, stream
+
+
+def flood(start, end, names):
+    return [Message(START + t, f"junk/{t}", b"1") for t in np.linspace(start, end, names).tolist()]
+
+
+def saved_bytes(pipeline):
+    codec.dump(pipeline, file := io.BytesIO())
+    return file.tell()
+
+
+def test_a_flood_neither_grows_nor_evicts_nor_locks_out():
+    run = Run(stream("old", every(1, 100)), flood(0, 100, 5000), tick=1, max_sensors=10)
+    size = saved_bytes(run.pipeline)
+    run.feed(stream("old", every(1, 300, 100)), stream("new", every(12, 300, 100)), flood(100, 300, 30_000))
+    assert list(run.sensors) == ["old", "new"]
+    assert saved_bytes(run.pipeline) < 1.05 * size
+    assert run.snapshot.refused["too many sensors"] > 30_000
+    assert len(run.snapshot.sensors) < 500
+
+
+def test_names_that_live_briefly_make_room_again():
+    brief = [stream(f"job/{k}", every(1, 10 * k + 4, 10 * k)) for k in range(30)]
+    run = Run(stream("a", every(1, 600)), *brief, stream("late", every(1, 600, 200)), tick=1, max_sensors=5)
+    assert list(run.sensors) == ["a", "late"]
+    assert not run.events
+
+
+def test_sensors_beyond_the_limit_are_refused_and_shown():
+    run = Run(*(stream(f"s{k}", every(1, 20)) for k in range(5)), tick=1, max_sensors=3)
+    assert len(run.sensors) == 3
+    assert run.snapshot.refused["too many sensors"] > 0
+    assert sum("limit of 3" in view.reason for view in run.snapshot.sensors) == 2
+
+
+def test_joining_and_leaving_restart_nobody():
+    run = Run(stream("a", every(1, 300)), stream("b", every(1, 300, 150)), tick=1, learn_samples=100)
+    samples = run.snapshot.samples
+    run.pipeline.forget(START + 300, "b")
+    run.feed(stream("a", every(1, 310, 300), range(20, 30)))
+    assert (run.pipeline.phase, run.snapshot.samples, samples) == ("watching", 307, 297)
+    assert run.samples[-1][1] == {"a": 28}
+
+
+def test_rules_choose_name_and_type_sensors():
+    topics = ["plant/a", "plant/label", "plant/b", "plant/valve", "office/c", "pump"]
+    run = Run(
+        *(stream(topic, every(1, 10)) for topic in topics),
+        tick=1,
+        include=("plant/#", "pump"),
+        exclude=("*/label",),
+        rename={"plant/b": "pump"},
+        kinds={"plant/valve": "setpoint"},
+    )
+    assert {n: v.kind for n, v in run.sensors.items()} == {
+        "plant/a": "measurement",
+        "pump": "measurement",
+        "plant/valve": "setpoint",
+    }
+    assert run.column("pump")[-1] == float(stream("plant/b", every(1, 10))[-2].payload)
+
+
+@pytest.mark.parametrize(
+    ("change", "names", "restarted"),
+    [
+        ({}, {"a", "b"}, False),
+        ({"exclude": ("b",)}, {"a"}, False),
+        ({"rename": {"b": "c"}}, {"a", "c"}, False),
+        ({"kinds": {"a": "counter"}}, {"a", "b"}, False),
+        ({"groups": {"g": GroupSettings(("b",))}}, {"a", "b"}, False),
+        ({"tick": 2}, {"a", "b"}, True),
+    ],
+)
+def test_new_settings_keep_what_still_holds(change, names, restarted):
+    run = Run(stream("a", every(1, 100)), stream("b", every(1, 100)), tick=1)
+    run.pipeline.configure(Settings(**{"tick": 1, "learn_samples": 10**9} | change))
+    run.feed(stream("a", every(1, 120, 100)), stream("b", every(1, 120, 100)))
+    assert set(run.sensors) == names
+    assert (run.snapshot.groups[0].samples < 100) == restarted
+
+
+def test_a_device_that_moves_keeps_its_place_by_a_rename():
+    run = Run(stream("old", every(1, 100)), tick=1)
+    run.pipeline.configure(Settings(tick=1, rename={"new": "old"}))
+    run.feed(stream("new", every(1, 103, 100), [7, 8, 9]))
+    assert run.column("old")[-2:].tolist() == [7, 8]
+    assert run.snapshot.samples == 100
