@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import urllib.error
 import urllib.request
 import uuid
@@ -22,6 +23,19 @@ def fetch(port, path):
             return response.status, response.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()
+
+
+def metric(port, name):
+    """The sum of the series whose line starts with `name`."""
+    values = [
+        line.rpartition(" ")[2] for line in fetch(port, "/metrics")[1].splitlines() if line.startswith(name)
+    ]
+    return sum(map(float, values))
+
+
+def cpu_seconds(pid):
+    """A process's CPU time, from the clock that clock_getcpuclockid(3) gives on Linux."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 class Subscriber(Client):
@@ -99,9 +113,11 @@ class Daemon:
         return fetch(self.port, path)
 
     def metric(self, name):
-        """The sum of the series whose line starts with `name`."""
-        lines = self.get("/metrics")[1].splitlines()
-        return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(name))
+        return metric(self.port, name)
+
+    @property
+    def cpu(self):
+        return cpu_seconds(self.process.pid)
 
     def cli(self, *arguments):
         """Run an operator command against this daemon."""

@@ -23,12 +23,15 @@ class Announcer:
         self._greeted = 0  # the number of the connection
         self._status_due = self._graph_due = 0.0  # monotonic
         self._graph = b""
+        self._discovery = homeassistant.discovery(settings.name, settings.requests)
         self._home_assistant_seen = self._discovery_due = False
 
     def listen(self, messages: list[Message]) -> None:
-        """Look out for Home Assistant, which forgets its devices when it restarts."""
+        """Look out for Home Assistant, which asks for discovery at each start, and for an earlier one of ours."""
         for _, topic, payload, _ in messages:
-            if topic.startswith(DISCOVERY_ROOT) and homeassistant.is_sign(topic, payload):
+            if not topic.startswith(DISCOVERY_ROOT):
+                continue
+            if homeassistant.is_sign(topic, payload) or (payload and topic == self._discovery[0]):
                 self._discovery_due |= topic == homeassistant.STATUS_TOPIC or not self._home_assistant_seen
                 self._home_assistant_seen = True
 
@@ -59,5 +62,5 @@ class Announcer:
     def _discover(self) -> None:
         wanted = self._settings.home_assistant
         if wanted or self._home_assistant_seen:
-            topic, payload = homeassistant.discovery(self._settings.name, self._settings.requests)
+            topic, payload = self._discovery
             self._connection.publish(topic, b"" if wanted is False else payload, retain=True)

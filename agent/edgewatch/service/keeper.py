@@ -101,9 +101,7 @@ class Keeper:
     def undo(self) -> None:
         """Go back to the checkpoint, and tell subscribers of the incidents that this ends or reopens."""
         if self._undo_age() > UNDO_LIMIT or not self._store.is_whole("undo"):
-            raise InputError(
-                "there is nothing to undo; it takes back an accept, relearn or forget for a week"
-            )
+            raise InputError("nothing to undo; accept, relearn and forget can be undone for a week")
         now, reader, seq = self._clock.now(), self.pipeline.reader, self.pipeline.seq
         messages = self.pipeline.messages
         present = {event.id: event for event in self.pipeline.incidents}
@@ -125,7 +123,7 @@ class Keeper:
         self._save("journal")
 
     def _undo_age(self) -> float:
-        """Seconds since the last request. They do not count while the model that it left is still learning."""
+        """Seconds since the last request. They do not count while a model that it replaced is relearned."""
         if self.journal.undo_time is None:
             return math.inf
         relearning = self.journal.undo_learned - self._learned

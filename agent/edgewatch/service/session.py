@@ -88,6 +88,8 @@ class Session:
             paho.will_set(agent.availability, b"offline", qos=1, retain=True)
         limit = _properties(PacketTypes.CONNECT, MaximumPacketSize=MAX_OFFERED) if mqtt5 else None
         paho.connect(access.host, access.port, KEEPALIVE, properties=limit)
+        if paho.socket() is None:
+            raise ConnectionError("it hung up at once, as it does when it wants a client certificate")
         self._socket = cast(socket.socket, paho.socket())
         self._deadline = time.monotonic() + HANDSHAKE
 

@@ -1,0 +1,120 @@
+"""The operator's requests, over MQTT."""
+
+import pytest
+
+from edgewatch.service import commands, keeper
+from tests.support.rig import LEARN, Rig
+
+
+def test_accept_ends_an_incident_and_undo_reopens_it(rig):
+    incident = rig.learn().fault()
+    assert rig.request("accept", id=incident.id)["data"]["incidents"] == []
+    rig.crash()
+    assert rig.start().request("undo")["data"]["incidents"][0]["id"] == incident.id
+    rig.plant.repair()
+    rig.feed_until(lambda: not rig.pipeline.incidents)
+    events = {event["seq"]: event["state"] for event in rig.events()}
+    assert list(events) == list(range(1, len(events) + 1))
+    assert [state for state in events.values() if state != "updated"] == [
+        "raised",
+        "accepted",
+        "raised",
+        "cleared",
+    ]
+
+
+def test_no_series_of_requests_destroys_the_model_beyond_one_undo(rig):
+    before = rig.learn().status()
+    assert rig.request("forget", sensor=rig.plant.culprit)["data"]["sensors"] == before["sensors"] - 1
+    for wait in (0, 2 * int(keeper.SERIES), 0):
+        rig.idle(wait, step=4)
+        assert rig.request("relearn")["data"]["phase"] == "learning"
+    rig.feed(20)
+    rig.stop()
+    after = rig.start().request("undo")["data"]
+    assert (after["phase"], after["sensors"], after["samples"]) == (
+        "watching",
+        before["sensors"],
+        before["samples"],
+    )
+    assert "nothing to undo" in rig.request("undo")["error"]
+    rig.crash()
+    rig.start().fault()
+
+
+def test_a_later_request_has_its_own_checkpoint_and_a_refused_one_has_none(rig, monkeypatch):
+    monkeypatch.setattr(keeper, "SERIES", 10)
+    first, second, *rest = rig.learn().plant.names
+    for sensor in (first, second):
+        rig.request("forget", sensor=sensor)
+        rig.idle(11)
+    for command, arguments in [
+        ("forget", {"sensor": "x"}),
+        ("accept", {"id": "x"}),
+        ("relearn", {"group": "x"}),
+    ]:
+        assert rig.request(command, **arguments)["status"] == "error"
+    rig.request("undo")
+    assert {sensor.name for sensor in rig.daemon.snapshot().sensors} == {second, *rest}
+
+
+def test_undo_expires_before_it_could_throw_away_much(rig):
+    rig.learn().request("forget", sensor=rig.plant.culprit)
+    rig.wall += keeper.UNDO_LIMIT + 1
+    assert "nothing to undo" in rig.request("undo")["error"]
+
+
+def test_a_pause_raises_nothing_and_ends_by_itself_or_on_request(rig):
+    rig.learn().request("pause", seconds=LEARN)
+    rig.plant.fail()
+    rig.feed(LEARN - 1)
+    assert (rig.events(), rig.client.status["phase"]) == ([], "paused")
+    rig.fault()
+    assert rig.request("pause")["data"]["phase"] == "paused"
+    assert rig.request("resume")["data"]["phase"] == "watching"
+
+
+@pytest.mark.parametrize("topics", [("#",), ("plant/#",)])
+def test_a_request_is_answered_once_and_a_retained_one_never(broker, tmp_path, topics):
+    with Rig(broker, tmp_path, topics=topics) as rig:
+        rig.client.publish("edgewatch/test/request/pause", "{}", retain=True, qos=1)
+        rig.start()
+        for payload in ("{}", ""):  # the second is how people remove the first
+            rig.client.publish("edgewatch/test/request/pause", payload, retain=True, qos=1)
+        rig.client.publish("edgewatch/test/request/resume", "", qos=1)
+        assert rig.status()["phase"] == "learning"
+        assert rig.client.json("edgewatch/test/response/pause") == []
+        assert [response["status"] for response in rig.client.json("edgewatch/test/response/resume")] == [
+            "ok"
+        ]
+
+
+def test_requests_can_be_turned_off(broker, tmp_path):
+    with Rig(broker, tmp_path, requests=False) as rig:
+        assert "turned off" in rig.start().request("pause")["error"]
+        assert rig.status()["phase"] == "learning"
+
+
+def test_bad_values_are_refused_with_the_cause(rig):
+    for seconds in (0, -1, 1e300):
+        assert "at most 30 days" in rig.request("pause", seconds=seconds)["error"]
+    assert "which sensor" in rig.request("forget")["error"]
+
+
+@pytest.mark.parametrize(
+    ("command", "payload", "cause"),
+    [
+        ("accept", b"yes", "JSON object"),
+        ("accept", b"\xff", "JSON object"),
+        ("accept", b"[1]", "JSON object"),
+        ("accept", b'{"transaction":' + b"[" * 600 + b"]" * 600 + b"}", "JSON object"),
+        ("accept", b" " * 5000, "at most 4096 bytes"),
+        ("accept", b'{"incident": "x"}', "use id or transaction"),
+        ("accept", b'{"id": null}', "id must be text"),
+        ("pause", b'{"seconds": true}', "seconds must be a number"),
+        ("relaern", b"", "did you mean 'relearn'"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_malformed_request_is_not_carried_out(command, payload, cause):
+    assert cause in commands.respond(command, payload, lambda *_: pytest.fail("carried out"))["error"]

@@ -1,0 +1,93 @@
+import socket
+import threading
+from contextlib import ExitStack, closing
+from http import HTTPStatus
+
+import pytest
+
+from edgewatch.errors import EdgewatchError
+from edgewatch.service import daemon, web
+from tests.support.broker import free_port, wait_for
+from tests.support.daemon import fetch
+
+LARGE = bytes(20 << 20)
+
+
+@pytest.fixture
+def port():
+    number = free_port()
+    routes = {
+        "/": lambda: web.Answer(HTTPStatus.OK, b"hello"),
+        "/large": lambda: web.Answer(HTTPStatus.OK, LARGE),
+    }
+    with closing(web.Server(f"127.0.0.1:{number}", routes)):
+        yield number
+
+
+def exchange(port, request):
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as client:
+        client.sendall(request)
+        try:
+            return client.makefile("rb").read()
+        except ConnectionResetError:
+            return b""
+
+
+def test_it_answers_get_and_head_only(port):
+    assert fetch(port, "/?x=1") == (200, "hello")
+    assert len(fetch(port, "/large")[1]) == len(LARGE)
+    assert fetch(port, "/other")[0] == 404
+    assert exchange(port, b"HEAD / HTTP/1.0\r\n\r\n").endswith(
+        b"Content-Length: 5\r\nConnection: close\r\n\r\n"
+    )
+    assert exchange(port, b"POST / HTTP/1.1\r\n\r\n").startswith(b"HTTP/1.1 405")
+    assert exchange(port, b"\xff\x00\r\n\r\n").startswith(b"HTTP/1.1 404")
+    assert exchange(port, b"GET /" + b"x" * 2 * web.MAX_REQUEST) == b""
+
+
+def test_idle_and_slow_clients_take_no_threads_and_lock_nobody_out(port, caplog):
+    threads = threading.active_count()
+    with ExitStack() as clients:
+        for count in range(3 * web.MAX_CLIENTS):
+            client = clients.enter_context(socket.create_connection(("127.0.0.1", port)))
+            client.sendall([b"", b"GET / HT", b"GET /large HTTP/1.1\r\n\r\n"][count % 3])
+            if count % 32 == 31:
+                assert fetch(port, "/") == (200, "hello")
+        assert threading.active_count() <= threads
+    assert not caplog.records
+
+
+def test_a_client_has_a_time_limit(port, monkeypatch):
+    monkeypatch.setattr(web, "TIME_LIMIT", 0.05)
+    assert exchange(port, b"GET / HT") == b""
+
+
+def test_a_port_in_use_is_one_clear_error(port):
+    with pytest.raises(EdgewatchError, match="Address already in use; choose another --listen"):
+        web.Server(f"127.0.0.1:{port}", {})
+
+
+def test_the_page_and_metrics_show_the_pipeline(rig):
+    rig.feed(3)
+    assert rig.plant.culprit in rig.get("/")[1]
+    assert f"edgewatch_messages_received_total {len(rig.sent)}.0" in rig.get("/metrics")[1]
+
+
+def test_a_stalled_loop_fails_healthz_and_feeds_no_watchdog(rig, monkeypatch):
+    signs, stuck, release = [], threading.Event(), threading.Event()
+    monkeypatch.setattr(daemon.systemd, "notify", signs.append)
+    monkeypatch.setattr(daemon, "LOOK_WAIT", 0.01)
+    monkeypatch.setattr(rig.pipeline, "advance", lambda _: stuck.set() or (release.wait() and []))
+    turn = threading.Thread(target=rig.idle, args=[1])
+    turn.start()
+    try:
+        stuck.wait()
+        rig.monotonic += 60
+        assert rig.get("/healthz") == (503, "the main loop has stood still for 60 seconds\n")
+        assert (rig.get("/metrics")[0], signs) == (503, [])
+    finally:
+        release.set()
+        turn.join()
+    rig.daemon.turn()
+    wait_for(lambda: rig.get("/healthz")[0] == 200)
+    assert signs[0].startswith("WATCHDOG=1")
