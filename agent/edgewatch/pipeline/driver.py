@@ -352,7 +352,7 @@ class Pipeline:
         return any(route and abs(route[1][route[3]] - value) > 0 for route, value in routes)
 
     def _split(self, group: Group, metronome: Metronome, time: float, since: float) -> None:
-        """A sensor of one reading a tick reports again, `since` seconds later. Give each reading its own sample.
+        """A sensor of one reading a tick reports again after `since` seconds. Give each its own sample.
 
         After a stall the first belongs to a tick that stayed empty. Otherwise this one ends a little early.
         """
