@@ -17,7 +17,10 @@ function timeAxis(start, end, x, top, bottom) {
   const date = { day: "numeric", month: "short", year: step > 30 * DAY ? "2-digit" : undefined };
   const clock = { hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined };
   return multiples(step || 1, start, end).map((time) => {
-    const text = new Date(1000 * time).toLocaleString("en-GB", { timeZone: "UTC", ...(time % DAY ? clock : date) });
+    const text = new Date(1000 * time).toLocaleString("en-GB", {
+      timeZone: "UTC",
+      ...(time % DAY ? clock : date),
+    });
     const anchor = x(time) < 28 ? "start" : x(time) > x(end) - 28 ? "end" : "middle";
     return [
       svg("line.grid", { x1: x(time), x2: x(time), y1: top, y2: bottom }),
@@ -28,11 +31,16 @@ function timeAxis(start, end, x, top, bottom) {
 
 /** A path through the known values, broken where there are none. A lone value is a dot. */
 function curve(times, values, x, y) {
-  const steps = times.slice(1).map((time, k) => time - times[k]).sort((a, b) => a - b);
+  const steps = times
+    .slice(1)
+    .map((time, k) => time - times[k])
+    .sort((a, b) => a - b);
   const longest = 5 * steps[steps.length >> 1];
   const joined = (k) => values[k - 1] != null && times[k] - times[k - 1] <= longest;
   const point = (k) => `${x(times[k]).toFixed(1)} ${y(values[k]).toFixed(1)}`;
-  return values.map((value, k) => (value == null ? "" : joined(k) ? `L${point(k)}` : `M${point(k)}h0`)).join("");
+  return values
+    .map((value, k) => (value == null ? "" : joined(k) ? `L${point(k)}` : `M${point(k)}h0`))
+    .join("");
 }
 
 function drawReadings({ trace, onset, raised, ended }, width) {
@@ -49,12 +57,21 @@ function drawReadings({ trace, onset, raised, ended }, width) {
   const at = (iso) => x(clamp(seconds(iso), start, end));
   const marker = (iso, text, side) => [
     svg("line.marker", { x1: at(iso), x2: at(iso), y1: top - 14, y2: bottom }),
-    svg("text.marker", { x: at(iso) + 4 * side, y: top - 6, "text-anchor": side < 0 ? "end" : "start" }, text),
+    svg(
+      "text.marker",
+      { x: at(iso) + 4 * side, y: top - 6, "text-anchor": side < 0 ? "end" : "start" },
+      text,
+    ),
   ];
   return svg(
     "svg.chart",
     { width, height: bottom + 22, role: "img", "aria-label": "Readings beside what was expected" },
-    svg("rect.during", { x: at(onset), y: top, width: Math.max(0, (ended ? at(ended) : x(end)) - at(onset)), height: bottom - top }),
+    svg("rect.during", {
+      x: at(onset),
+      y: top,
+      width: Math.max(0, (ended ? at(ended) : x(end)) - at(onset)),
+      height: bottom - top,
+    }),
     levels.map(([value, text]) => [
       svg("line.grid", { x1: left, x2: x(end), y1: y(value), y2: y(value) }),
       svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, text),
@@ -82,14 +99,24 @@ function drawTimeline({ start, watching, status, incidents }, width) {
       { href: `#incident-${k + 1}` },
       svg("title", `${k + 1}. ${incident.summary}`),
       svg("rect", { x: left, y: top, width: length, height: 20, rx: 3 }),
-      length > 8 * String(k + 1).length + 4 && svg("text", { x: left + length / 2, y: top + 14 }, String(k + 1)),
+      length > 8 * String(k + 1).length + 4 &&
+        svg("text", { x: left + length / 2, y: top + 14 }, String(k + 1)),
     );
   });
   const bottom = 34 + 24 * Math.max(1, lanes.length);
   const learned = x(watching ? seconds(watching) : last);
-  const phases = [["learning", 0, learned], ["watching", learned, width]].map(([phase, from, to]) => [
+  const phases = [
+    ["learning", 0, learned],
+    ["watching", learned, width],
+  ].map(([phase, from, to]) => [
     svg(`rect.${phase}`, { x: from, y: 0, width: to - from, height: 22 }),
     to - from > 70 && svg(`text.${phase}`, { x: from + 8, y: 15 }, capital(phase)),
   ]);
-  return svg("svg.chart.timeline", { width, height: bottom + 22 }, timeAxis(first, last, x, 22, bottom), phases, bars);
+  return svg(
+    "svg.chart.timeline",
+    { width, height: bottom + 22 },
+    timeAxis(first, last, x, 22, bottom),
+    phases,
+    bars,
+  );
 }

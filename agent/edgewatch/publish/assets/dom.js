@@ -41,13 +41,22 @@ function number(value, digits = 4) {
 }
 
 function span(length) {
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+  const units = [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+    ["second", 1],
+  ];
   const [unit, size] = units.find(([, size]) => length >= 2 * size) ?? units.at(-1);
   return count(length < 1 ? +length.toPrecision(2) : Math.round(length / size), unit);
 }
 
 function moment(time, timeZone) {
-  return new Date(1000 * time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium", timeZone });
+  return new Date(1000 * time).toLocaleString("en-GB", {
+    dateStyle: "medium",
+    timeStyle: "medium",
+    timeZone,
+  });
 }
 
 /** A box that `draw(width)` fills once it is on the page, and again whenever its width changes. */

@@ -1,9 +1,10 @@
 // Drawing a graph. As many sensors as there is room for get a name, the important ones first; the rest are dots.
 
 const NAMED_SHARE = 0.24; // of the drawing's area that names may cover
-const NAMED_IN_CROWD = 0.09; // the same, where not all of them fit
+const NAMED_IN_CROWD = 0.11; // the same, where not all of them fit
 const LONGEST_LINE = 22; // characters
 const MOST_NODES = 1500; // the layout's memory grows with the square of this
+const RANK = { silent: 1e4, changed: 1e5, nearChosen: 1e8, culprit: 1e9, chosen: 1e10 }; // otherwise 1 an edge
 const pen = document.createElement("canvas").getContext("2d");
 
 const pairKey = (edge) => JSON.stringify([edge.a, edge.b].sort());
@@ -13,22 +14,29 @@ function buildGraph(learned, incidents) {
   const edges = new Map(learned.map((e) => [pairKey(e), { ...e, before: e.partial_correlation }]));
   const nodes = new Map();
   const add = (name) => {
-    if (!nodes.has(name) && nodes.size < MOST_NODES) nodes.set(name, { name, role: "", rank: 0, near: new Set() });
+    if (!nodes.has(name) && nodes.size < MOST_NODES)
+      nodes.set(name, { name, role: "", rank: 0, near: new Set() });
     return nodes.get(name);
   };
   for (const incident of incidents.filter((incident) => incident.type === "change")) {
     for (const edge of incident.edges) edges.set(pairKey(edge), { tree: true, ...edge });
-    if (incident.sensors.length) Object.assign(add(incident.sensors[0].name), { role: "culprit", rank: 1e6 });
+    if (incident.sensors.length)
+      Object.assign(add(incident.sensors[0].name), { role: "culprit", rank: RANK.culprit });
   }
   const links = [...edges.values()].sort((a, b) => !a.change - !b.change).filter((e) => add(e.a) && add(e.b));
   for (const link of links) {
-    for (const [one, other] of [[link.a, link.b], [link.b, link.a]]) {
+    for (const [one, other] of [
+      [link.a, link.b],
+      [link.b, link.a],
+    ]) {
       nodes.get(one).near.add(other);
-      nodes.get(one).rank += link.change ? 1e3 : 1;
+      nodes.get(one).rank += link.change ? RANK.changed : 1;
     }
   }
   for (const incident of incidents.filter((incident) => incident.type === "silence")) {
-    for (const { name } of incident.sensors) if (nodes.has(name)) nodes.get(name).role ||= "silent";
+    for (const node of incident.sensors.map(({ name }) => nodes.get(name))) {
+      if (node && !node.role) Object.assign(node, { role: "silent", rank: node.rank + RANK.silent });
+    }
   }
   const names = [...nodes.keys()].sort();
   const index = new Map(names.map((name, k) => [name, k]));
@@ -60,58 +68,91 @@ function twoLines(name) {
 }
 
 function nameBox({ lines: [device, quantity] }) {
-  const widths = [[device, "11px"], [quantity, "600 12px"]].map(([text, font]) => {
+  const widths = [
+    [device, "11px"],
+    [quantity, "600 12px"],
+  ].map(([text, font]) => {
     pen.font = `${font} system-ui, sans-serif`;
     return pen.measureText(text).width;
   });
   return { w: Math.ceil(Math.max(...widths)) + 18, h: device ? 36 : 26, named: true };
 }
 
+/** A placed box for each node. `priority` says who keeps a name in a crowd. */
+function placeNodes(graph, width, height, priority) {
+  graph.parts ??= embed(graph.nodes.length, graph.links);
+  const boxes = graph.nodes.map((node) => ({ node, need: 1, ...nameBox(node) }));
+  const area = width * height;
+  if (boxes.reduce((sum, box) => sum + box.w * box.h, 0) > NAMED_SHARE * area) {
+    tile(graph.parts, boxes, 0, 0, width, height);
+    const dot = clamp(Math.sqrt(area / boxes.length) / 4.5, 5, 11);
+    const named = [];
+    let room = NAMED_IN_CROWD * area;
+    for (const box of [...boxes].sort((a, b) => priority(b.node) - priority(a.node))) {
+      // Names that are only landmarks keep their distance, and displace nothing that matters.
+      const alone = () =>
+        named.every(
+          (other) => Math.abs(box.x - other.x) > 1.3 * box.w || Math.abs(box.y - other.y) > 2.5 * box.h,
+        );
+      const important = priority(box.node) >= RANK.silent;
+      if (!named.length || (room > box.w * box.h && (important || alone()))) {
+        named.push(box);
+        room -= box.w * box.h;
+        if (important) box.need += (3 * box.w * box.h * boxes.length) / area;
+      } else Object.assign(box, { w: dot, h: dot, named: false });
+    }
+  }
+  arrange(graph.parts, boxes, width, height);
+  return boxes;
+}
+
 /** The graph as an SVG of this size. `when` is "before" or "after" the change; `chosen` is a sensor's name. */
 function drawGraph(graph, width, height, { when = "after", chosen = null, choose = () => {} } = {}) {
-  graph.places ??= embed(graph.nodes.length, graph.links);
   const focus = graph.nodes.find((node) => node.name === chosen);
   const inFocus = (node) => node === focus || Boolean(focus?.near.has(node.name));
-  const boxes = graph.nodes.map((node, k) => ({ node, place: graph.places[k], ...nameBox(node) }));
-  const area = width * height;
-  const needed = boxes.reduce((sum, box) => sum + box.w * box.h, 0);
-  let room = needed <= NAMED_SHARE * area ? Infinity : NAMED_IN_CROWD * area;
-  const dot = clamp(Math.sqrt(area / boxes.length) / 4.5, 5, 11);
-  const priority = ({ node }) => node.rank + (node.role ? 500 : 0) + (node === focus ? 1e8 : inFocus(node) ? 1e5 : 0);
-  for (const box of [...boxes].sort((a, b) => priority(b) - priority(a))) {
-    room -= box.w * box.h;
-    if (room < 0 && box.node !== focus) Object.assign(box, { w: dot, h: dot, named: false });
-  }
-  arrange(boxes, width, height);
-
+  const priority = (node) => (node === focus ? RANK.chosen : inFocus(node) ? RANK.nearChosen : 0) + node.rank;
+  const boxes = placeNodes(graph, width, height, priority);
+  const boldest = boxes.every((box) => box.named) ? 3.5 : 1.6;
   const links = graph.links.filter((link) => when === "after" || link.change !== "gained");
-  const lines = links.sort((a, b) => !b.change - !a.change).map((link) => {
-    const [p, q] = [boxes[link.from], boxes[link.to]];
-    const changed = link.change && when === "after";
-    const strength = changed ? link.after : link.before;
-    const kind = changed ? `changed.${link.change}` : link.change ? "marked" : link.tree ? "tree" : "side";
-    const faded = focus && p.node !== focus && q.node !== focus ? "faded" : "";
-    const thickness = (link.change ? 1.8 : 0.8) + Math.abs(strength) * (room === Infinity ? 3.5 : 1.6);
-    const ends = { x1: p.x, y1: p.y, x2: q.x, y2: q.y, "stroke-width": thickness };
-    const values = changed ? `${link.before.toFixed(2)} → ${link.after.toFixed(2)}` : strength.toFixed(2);
-    return svg(`line.edge.${kind}.${faded}`, ends, svg("title", `${link.a} and ${link.b}: ${values}`));
-  });
-  const nodes = boxes.sort((a, b) => a.named - b.named).map(({ node, x, y, w, h, named }) => {
-    const role = when === "before" && node.role ? "marked" : node.role;
-    const look = node === focus ? "chosen" : focus && !inFocus(node) ? "faded" : "";
-    const [device, quantity] = node.lines;
-    return svg(
-      `g.node.${named ? "named" : "dot"}.${role}.${look}`,
-      { transform: `translate(${x} ${y})`, onclick: (click) => (click.stopPropagation(), choose(node.name)) },
-      svg("title", node.name),
-      !named && svg("circle", { r: 1.4 * dot }),
-      svg("rect", { x: -w / 2, y: -h / 2, width: w, height: h, rx: named ? 8 : w }),
-      named && device && svg("text.device", { y: -3.5 }, device),
-      named && svg("text", { y: device ? 11 : 4 }, quantity),
-    );
-  });
+  const lines = links
+    .sort((a, b) => !b.change - !a.change)
+    .map((link) => {
+      const [p, q] = [boxes[link.from], boxes[link.to]];
+      const changed = link.change && when === "after";
+      const strength = changed ? link.after : link.before;
+      const kind = changed ? `changed.${link.change}` : link.change ? "marked" : link.tree ? "tree" : "side";
+      const faded = focus && p.node !== focus && q.node !== focus ? "faded" : "";
+      const thickness = (link.change ? 1.8 : 0.8) + Math.abs(strength) * boldest;
+      const ends = { x1: p.x, y1: p.y, x2: q.x, y2: q.y, "stroke-width": thickness };
+      const values = changed ? `${link.before.toFixed(2)} → ${link.after.toFixed(2)}` : strength.toFixed(2);
+      return svg(`line.edge.${kind}.${faded}`, ends, svg("title", `${link.a} and ${link.b}: ${values}`));
+    });
+  const nodes = boxes
+    .sort((a, b) => a.named - b.named)
+    .map(({ node, x, y, w, h, named }) => {
+      const role = when === "before" && node.role ? "marked" : node.role;
+      const look = node === focus ? "chosen" : focus && !inFocus(node) ? "faded" : "";
+      const [device, quantity] = node.lines;
+      return svg(
+        `g.node.${named ? "named" : "dot"}.${role}.${look}`,
+        {
+          transform: `translate(${x} ${y})`,
+          onclick: (click) => (click.stopPropagation(), choose(node.name)),
+        },
+        svg("title", node.name),
+        !named && svg("circle", { r: 1.4 * w }),
+        svg("rect", { x: -w / 2, y: -h / 2, width: w, height: h, rx: named ? 8 : w }),
+        named && device && svg("text.device", { y: -3.5 }, device),
+        named && svg("text", { y: device ? 11 : 4 }, quantity),
+      );
+    });
   const label = `${count(nodes.length, "sensor")} and ${count(lines.length, "relationship")}`;
-  return svg("svg.graph", { width, height, role: "img", "aria-label": label, onclick: () => choose(null) }, lines, nodes);
+  return svg(
+    "svg.graph",
+    { width, height, role: "img", "aria-label": label, onclick: () => choose(null) },
+    lines,
+    nodes,
+  );
 }
 
 /** The card with the whole graph. `update(data, incidents)` keeps its zoom and the chosen sensor. */
@@ -120,7 +161,9 @@ function graphCard(title) {
   const [note, legend] = [html("p.note"), html("ul.legend")];
   const canvas = responsive("div.canvas", (width) => {
     if (!graph?.nodes.length) return html("p.empty", "No relationship has been learned yet.");
-    const height = Math.round(clamp(250 + (12000 * graph.nodes.length) / width, 300, width < 500 ? 560 : 640));
+    const height = Math.round(
+      clamp(250 + (12000 * graph.nodes.length) / width, 300, width < 500 ? 560 : 640),
+    );
     canvas.style.height = `${height}px`;
     return drawGraph(graph, zoom * width, zoom * height, { chosen, choose });
   });
@@ -132,10 +175,17 @@ function graphCard(title) {
     canvas.redraw();
     canvas.scrollTo(x - canvas.clientWidth / 2, y - canvas.clientHeight / 2);
   };
-  const buttons = [["−", "Zoom out", 0.5], ["+", "Zoom in", 2]].map(([sign, label, factor]) =>
+  const buttons = [
+    ["−", "Zoom out", 0.5],
+    ["+", "Zoom in", 2],
+  ].map(([sign, label, factor]) =>
     html("button.square", { "aria-label": label, onclick: rezoom(factor) }, sign),
   );
-  const card = html("section.card", { id: "graph" }, html("header", html("h2", title), html("div.tools", buttons)));
+  const card = html(
+    "section.card",
+    { id: "graph" },
+    html("header", html("h2", title), html("div.tools", buttons)),
+  );
   card.append(canvas, html("footer", legend, note));
 
   function choose(name) {
@@ -149,8 +199,11 @@ function graphCard(title) {
   }
   function update({ edges, status }, incidents) {
     const next = buildGraph(edges, incidents);
-    const nextShape = JSON.stringify([next.nodes.map((n) => n.name), next.links.map((l) => [l.from, l.to, l.tree, l.change])]);
-    if (nextShape === shape) next.places = graph.places;
+    const nextShape = JSON.stringify([
+      next.nodes.map((n) => n.name),
+      next.links.map((l) => [l.from, l.to, l.tree, l.change]),
+    ]);
+    if (nextShape === shape) next.parts = graph.parts;
     [graph, shape] = [next, nextShape];
     const undrawn = status.sensors - graph.nodes.length;
     put(note, graph.nodes.length > 0 && undrawn > 0 && `${count(undrawn, "more sensor")} in the table only`);

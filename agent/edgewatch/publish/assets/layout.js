@@ -2,6 +2,8 @@
 
 const SIDE_EDGE = 1.7; // the length of an edge outside the tree, where the tree's are 1
 const PAIR_VISITS = 1e7; // the most work that a layout may take, about a second on a phone
+const ROUNDS = 60; // of the descent, each with a smaller step
+const TILE_MARGIN = 18; // pixels around a connected part
 const EVENNESS = 0.55; // how far nodes move from their true places towards an even spread
 const GAP = 5; // pixels kept free around a dot
 const NAME_GAP = 24; // pixels between two names, enough to see the edge that joins them
@@ -31,59 +33,97 @@ function distances(size, links) {
   });
 }
 
-/** Points whose distances resemble the graph's: stochastic gradient descent on the stress of random pairs. */
+/** The graph's connected parts, largest first: the `members` of each, and their `places` in a unit square. */
 function embed(size, links) {
+  const apart = distances(size, links);
+  const partOf = apart.map((row) => row.findIndex(Number.isFinite));
+  const parts = [...new Set(partOf)].map((part) => {
+    const members = partOf.flatMap((own, node) => (own === part ? [node] : []));
+    const inside = links.filter((link) => partOf[link.from] === part);
+    return { members, places: spread(descend(members, inside, apart)) };
+  });
+  return parts.sort((a, b) => b.members.length - a.members.length);
+}
+
+/** Points whose distances resemble the graph's: stochastic gradient descent on the stress of random pairs. */
+function descend(members, links, apart) {
   let seed = 1;
   const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
-  const apart = distances(size, links);
-  const unrelated = 1 + 0.6 * Math.sqrt(size);
+  const size = members.length;
+  const anyone = () => members[Math.floor(random() * size)];
   const points = apart.map(() => ({ x: random(), y: random() }));
   const pull = (i, j, rate) => {
-    const [p, q, linked] = [points[i], points[j], apart[i][j] < Infinity];
-    const [dx, dy, wanted] = [p.x - q.x, p.y - q.y, linked ? apart[i][j] : unrelated];
-    const length = Math.sqrt(dx * dx + dy * dy) || 1e-9;
-    const step = ((Math.min(1, rate / wanted ** 2) * (linked ? 1 : 0.3)) / 2) * (1 - wanted / length);
+    if (i === j) return;
+    const [p, q, wanted] = [points[i], points[j], apart[i][j]];
+    const [dx, dy] = [p.x - q.x, p.y - q.y];
+    const step =
+      (Math.min(1, rate / wanted ** 2) / 2) * (1 - wanted / (Math.sqrt(dx * dx + dy * dy) || 1e-9));
     p.x -= step * dx;
     p.y -= step * dy;
     q.x += step * dx;
     q.y += step * dy;
   };
-  const rounds = 60;
-  const visits = Math.min(2 * size * size, PAIR_VISITS / rounds);
-  for (let round = 0; round < rounds; round++) {
-    const rate = 4 * size * (0.005 / size) ** (round / (rounds - 1));
-    for (let k = 0; k < visits; k++) {
-      const [i, j] = [Math.floor(random() * size), Math.floor(random() * size)];
-      if (i !== j) pull(i, j, rate);
-    }
+  const visits = Math.min(2 * size * size, PAIR_VISITS / ROUNDS);
+  for (let round = 0; round < ROUNDS; round++) {
+    const rate = 4 * size * (0.005 / size) ** (round / (ROUNDS - 1));
+    for (let k = 0; k < visits; k++) pull(anyone(), anyone(), rate);
     for (const { from, to } of links) pull(from, to, rate);
   }
-  return spread(points);
+  return members.map((node) => points[node]);
 }
 
 /** The points within a unit square, as [along their longest axis, across it], with the crowds thinned out. */
 function spread(points) {
   const mean = (of) => points.reduce((sum, p) => sum + of(p), 0) / points.length;
   const [x, y] = [mean((p) => p.x), mean((p) => p.y)];
-  const turn = Math.atan2(2 * mean((p) => (p.x - x) * (p.y - y)), mean((p) => (p.x - x) ** 2 - (p.y - y) ** 2)) / 2;
+  const turn =
+    Math.atan2(
+      2 * mean((p) => (p.x - x) * (p.y - y)),
+      mean((p) => (p.x - x) ** 2 - (p.y - y) ** 2),
+    ) / 2;
   const [along, across] = [turn, turn + Math.PI / 2].map((angle) => {
     const values = points.map((p) => p.x * Math.cos(angle) + p.y * Math.sin(angle));
     const sorted = [...values].sort((a, b) => a - b);
     const range = sorted.at(-1) - sorted[0];
     const even = (value) => sorted.indexOf(value) / (sorted.length - 1);
-    return values.map((v) => (range > 0.05 ? (1 - EVENNESS) * ((v - sorted[0]) / range) + EVENNESS * even(v) : 0.5));
+    return values.map((v) =>
+      range > 0.05 ? (1 - EVENNESS) * ((v - sorted[0]) / range) + EVENNESS * even(v) : 0.5,
+    );
   });
   return along.map((value, k) => [value, across[k]]);
 }
 
-/** Set `x` and `y` of each box from its `place` in the unit square, so that none covers another. */
-function arrange(boxes, width, height) {
-  for (const box of boxes) {
-    const [u, v] = width >= height ? box.place : [box.place[1], box.place[0]];
-    box.x = 0.04 * width + box.w / 2 + u * (0.92 * width - box.w);
-    box.y = 0.04 * height + box.h / 2 + v * (0.92 * height - box.h);
+/** Set `x` and `y` of every box, giving each part a rectangle of its own by halving the area again and again. */
+function tile(parts, boxes, left, top, width, height) {
+  if (parts.length === 1) {
+    const { members, places } = parts[0];
+    const margin = Math.min(TILE_MARGIN, 0.12 * Math.min(width, height));
+    const along = (share, length, size) =>
+      length / 2 + (share - 0.5) * Math.max(0, length - 2 * margin - size);
+    for (const [k, node] of members.entries()) {
+      const [u, v] = width >= height ? places[k] : [places[k][1], places[k][0]];
+      boxes[node].x = left + along(u, width, boxes[node].w);
+      boxes[node].y = top + along(v, height, boxes[node].h);
+    }
+    return;
   }
-  for (let round = 0, moved = true; moved && round < Math.min(300, PAIR_VISITS / boxes.length ** 2); round++) {
+  const need = (some) =>
+    some.flatMap((part) => part.members).reduce((sum, node) => sum + boxes[node].need, 0);
+  const halves = [parts.slice(0, parts.length >> 1), parts.slice(parts.length >> 1)];
+  const share = need(halves[0]) / need(parts);
+  const [dx, dy] = width >= height ? [share * width, 0] : [0, share * height];
+  tile(halves[0], boxes, left, top, dx || width, dy || height);
+  tile(halves[1], boxes, left + dx, top + dy, width - dx, height - dy);
+}
+
+/** Place the boxes, then move them until none covers another. */
+function arrange(parts, boxes, width, height) {
+  tile(parts, boxes, 0, 0, width, height);
+  for (
+    let round = 0, moved = true;
+    moved && round < Math.min(300, PAIR_VISITS / boxes.length ** 2);
+    round++
+  ) {
     moved = false;
     for (let i = 0; i < boxes.length; i++) {
       for (let j = 0; j < i; j++) moved = separate(boxes[i], boxes[j]) || moved;

@@ -25,11 +25,17 @@ function pageVerdict({ status, connected }, reachable) {
   if (open) {
     const unseen = status.incidents.some((incident) => !incident.acknowledged);
     const headline = `${count(open, "open incident")}${unseen ? "" : ", acknowledged"}`;
-    const advice = ["An incident clears when its cause is gone. If a change is the new normal, run ", html("code", "edgewatch accept"), "."];
+    const advice = [
+      "An incident clears when its cause is gone. If a change is the new normal, run ",
+      html("code", "edgewatch accept"),
+      ".",
+    ];
     return verdict(unseen ? "bad" : "warn", headline, html("p", advice));
   }
-  if (!connected) return verdict("warn", "Not connected to the broker", html("p", "Nothing is watched until it is back."));
-  if (status.phase === "paused") return verdict("warn", status.summary, html("p", "No alert is raised meanwhile."));
+  if (!connected)
+    return verdict("warn", "Not connected to the broker", html("p", "Nothing is watched until it is back."));
+  if (status.phase === "paused")
+    return verdict("warn", status.summary, html("p", "No alert is raised meanwhile."));
   if (status.phase === "learning") {
     const detail = `${count(status.samples, "sample")} of ${count(status.sensors, "sensor")} so far. Alerts start when learning ends.`;
     return verdict("info", status.summary, html("p", detail), meter(status.progress, "info", "Learning"));
@@ -39,16 +45,20 @@ function pageVerdict({ status, connected }, reachable) {
 
 function warnings({ status, connected }) {
   return [
-    !connected && status.incidents.length > 0 && "Not connected to the broker: nothing is watched until it is back.",
+    !connected &&
+      status.incidents.length > 0 &&
+      "Not connected to the broker: nothing is watched until it is back.",
     status.save_error && `What was learned cannot be saved: ${status.save_error}`,
-    status.outbox_dropped && `${count(status.outbox_dropped, "event")} could not be delivered and had to be dropped.`,
+    status.outbox_dropped &&
+      `${count(status.outbox_dropped, "event")} could not be delivered and had to be dropped.`,
   ].map((text) => text && html("p.warning", { role: "alert" }, text));
 }
 
 function draw(reachable) {
   const { status } = data;
   const now = seconds(status.time);
-  const when = (iso) => (day(seconds(iso)) === day(now) ? new Date(iso).toLocaleTimeString("en-GB") : moment(seconds(iso)));
+  const when = (iso) =>
+    day(seconds(iso)) === day(now) ? new Date(iso).toLocaleTimeString("en-GB") : moment(seconds(iso));
   const tone = { learning: "info", watching: "good", paused: "warn" }[status.phase];
   const state = reachable ? badge(capital(status.phase), tone) : badge("Unreachable", "warn");
   put(top, masthead(status.name, state), pageVerdict(data, reachable), warnings(data));
@@ -58,20 +68,33 @@ function draw(reachable) {
   const latest = JSON.stringify([newestFirst, day(now)]);
   if (latest !== listed) {
     listed = latest;
-    put(incidents, newestFirst.map((incident) => {
-      const badges = [incident.group && badge(incident.group), incident.acknowledged && badge("Acknowledged")];
-      return incidentCard(incident, badges, `Reported ${when(incident.time)} · began about ${when(incident.onset)}`);
-    }));
+    put(
+      incidents,
+      newestFirst.map((incident) => {
+        const badges = [
+          incident.group && badge(incident.group),
+          incident.acknowledged && badge("Acknowledged"),
+        ];
+        return incidentCard(
+          incident,
+          badges,
+          `Reported ${when(incident.time)} · began about ${when(incident.onset)}`,
+        );
+      }),
+    );
   }
   graph.update(data, status.incidents);
   table.update(data.sensors);
-  put(bottom, facts(
-    status,
-    ["Dropped under overload", status.shed && count(status.shed, "message")],
-    ["Waiting for the broker", status.outbox && count(status.outbox, "event")],
-    ["Saved", status.saved && when(status.saved)],
-    ["As of", when(status.time)],
-  ));
+  put(
+    bottom,
+    facts(
+      status,
+      ["Dropped under overload", status.shed && count(status.shed, "message")],
+      ["Waiting for the broker", status.outbox && count(status.outbox, "event")],
+      ["Saved", status.saved && when(status.saved)],
+      ["As of", when(status.time)],
+    ),
+  );
 }
 
 async function refresh() {

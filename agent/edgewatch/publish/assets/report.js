@@ -7,7 +7,10 @@ const between = (from, to) => span(Math.max(0, seconds(to) - seconds(from)));
 function reportVerdict({ status, incidents, start, watching }) {
   const scope = `${count(status.sensors, "sensor")} over ${between(start, status.time)}, from ${utc(start)}.`;
   const found = ["change", "silence"].map((type) => [incidents.filter((i) => i.type === type).length, type]);
-  const headline = found.filter(([n]) => n).map(([n, type]) => count(n, type)).join(" and ");
+  const headline = found
+    .filter(([n]) => n)
+    .map(([n, type]) => count(n, type))
+    .join(" and ");
   if (!status.samples) {
     const advice = [html("code", "edgewatch scan --all FILE"), " shows what was read."];
     return verdict("warn", "No sensor reported often enough to be sampled", html("p", advice));
@@ -17,14 +20,24 @@ function reportVerdict({ status, incidents, start, watching }) {
     return verdict("warn", "The recording ended before learning did", html("p", `${scope} ${advice}`));
   }
   const detail = html("p", `${scope} Learning took the first ${between(start, watching)}.`);
-  return headline ? verdict(found[0][0] ? "bad" : "warn", `Found ${headline}`, detail) : verdict("good", "No incident found", detail);
+  return headline
+    ? verdict(found[0][0] ? "bad" : "warn", `Found ${headline}`, detail)
+    : verdict("good", "No incident found", detail);
 }
 
 function readingsFigure(incident) {
   if (!incident.trace?.value.some((value) => value != null)) return null;
   const keys = [legendItem("value", "Read"), legendItem("expected", "Expected from the other sensors")];
-  const caption = html("figcaption", html("h4", sensorName(incident.sensors[0].name)), html("ul.legend", keys));
-  return html("figure.readings", caption, responsive("div", (width) => drawReadings(incident, width)));
+  const caption = html(
+    "figcaption",
+    html("h4", sensorName(incident.sensors[0].name)),
+    html("ul.legend", keys),
+  );
+  return html(
+    "figure.readings",
+    caption,
+    responsive("div", (width) => drawReadings(incident, width)),
+  );
 }
 
 function beforeAndAfter(incident) {
@@ -54,20 +67,23 @@ function reportIncident(incident, k) {
 const graph = graphCard("Relationships at the end");
 const table = sensorCard("Sensors at the end", graph.show);
 const keys = [legendItem("change", "Change"), legendItem("silence", "Silence")];
-document.body.append(html(
-  "main.stack",
-  masthead(data.status.name, badge("Replay report")),
-  reportVerdict(data),
-  data.status.samples > 0 && html(
-    "section.card",
-    { id: "timeline" },
-    html("header", html("h2", "Timeline"), html("ul.legend.tools", keys)),
-    responsive("div", (width) => drawTimeline(data, width)),
+document.body.append(
+  html(
+    "main.stack",
+    masthead(data.status.name, badge("Replay report")),
+    reportVerdict(data),
+    data.status.samples > 0 &&
+      html(
+        "section.card",
+        { id: "timeline" },
+        html("header", html("h2", "Timeline"), html("ul.legend.tools", keys)),
+        responsive("div", (width) => drawTimeline(data, width)),
+      ),
+    data.incidents.map(reportIncident),
+    graph.card,
+    table.card,
+    facts(data.status),
   ),
-  data.incidents.map(reportIncident),
-  graph.card,
-  table.card,
-  facts(data.status),
-));
+);
 graph.update(data, data.status.incidents);
 table.update(data.sensors);
