@@ -1,4 +1,4 @@
-// Drawing a graph. As many sensors as there is room for get a name, the important ones first; the rest are dots.
+// Drawing a graph. As many sensors as fit get a name, the important ones first; the rest are dots.
 
 const NAMED_SHARE = 0.24; // of the drawing's area that names may cover
 const NAMED_IN_CROWD = 0.11; // the same, where not all of them fit
@@ -87,11 +87,20 @@ function placeNodes(graph, width, height, priority) {
     tile(graph.parts, boxes, 0, 0, width, height);
     const dot = clamp(Math.sqrt(area / boxes.length) / 4.5, 5, 11);
     const named = [];
+    const onChangedEdges = graph.links
+      .filter((link) => link.change)
+      .flatMap(({ from, to }) => {
+        const [p, q] = [boxes[from], boxes[to]];
+        return [0.1, 0.3, 0.5, 0.7, 0.9].map((share) => ({
+          x: p.x + share * (q.x - p.x),
+          y: p.y + share * (q.y - p.y),
+        }));
+      });
     let room = NAMED_IN_CROWD * area;
     for (const box of [...boxes].sort((a, b) => priority(b.node) - priority(a.node))) {
-      // Names that are only landmarks keep their distance, and displace nothing that matters.
+      // Names that are only landmarks keep clear of other names, and never seem to end a changed edge.
       const alone = () =>
-        named.every(
+        [...named, ...onChangedEdges].every(
           (other) => Math.abs(box.x - other.x) > 1.3 * box.w || Math.abs(box.y - other.y) > 2.5 * box.h,
         );
       const important = priority(box.node) >= RANK.silent;
@@ -112,7 +121,7 @@ function drawGraph(graph, width, height, { when = "after", chosen = null, choose
   const inFocus = (node) => node === focus || Boolean(focus?.near.has(node.name));
   const priority = (node) => (node === focus ? RANK.chosen : inFocus(node) ? RANK.nearChosen : 0) + node.rank;
   const boxes = placeNodes(graph, width, height, priority);
-  const boldest = boxes.every((box) => box.named) ? 3.5 : 1.6;
+  const boldest = boxes.every((box) => box.named) ? 3.5 : Math.min(1.6, 300 / boxes.length);
   const links = graph.links.filter((link) => when === "after" || link.change !== "gained");
   const lines = links
     .sort((a, b) => !b.change - !a.change)
@@ -122,7 +131,7 @@ function drawGraph(graph, width, height, { when = "after", chosen = null, choose
       const strength = changed ? link.after : link.before;
       const kind = changed ? `changed.${link.change}` : link.change ? "marked" : link.tree ? "tree" : "side";
       const faded = focus && p.node !== focus && q.node !== focus ? "faded" : "";
-      const thickness = (link.change ? 1.8 : 0.8) + Math.abs(strength) * boldest;
+      const thickness = (link.change ? 2 : 0.7) + Math.abs(strength) * boldest;
       const ends = { x1: p.x, y1: p.y, x2: q.x, y2: q.y, "stroke-width": thickness };
       const values = changed ? `${link.before.toFixed(2)} → ${link.after.toFixed(2)}` : strength.toFixed(2);
       return svg(`line.edge.${kind}.${faded}`, ends, svg("title", `${link.a} and ${link.b}: ${values}`));

@@ -93,7 +93,7 @@ function spread(points) {
   return along.map((value, k) => [value, across[k]]);
 }
 
-/** Set `x` and `y` of every box, giving each part a rectangle of its own by halving the area again and again. */
+/** Set `x` and `y` of every box, splitting the area until each part has a rectangle of its own. */
 function tile(parts, boxes, left, top, width, height) {
   if (parts.length === 1) {
     const { members, places } = parts[0];
