@@ -27,7 +27,7 @@ class Announcer:
         self._home_assistant_seen = self._discovery_due = False
 
     def listen(self, messages: list[Message]) -> None:
-        """Look out for Home Assistant, which asks for discovery at each start, and for an earlier one of ours."""
+        """Look out for Home Assistant, which needs discovery at each start, or an earlier one of ours."""
         for _, topic, payload, _ in messages:
             if not topic.startswith(DISCOVERY_ROOT):
                 continue

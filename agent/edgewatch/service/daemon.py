@@ -125,7 +125,7 @@ class Daemon(ExitStack):
             shed=self._intake.shed,
             outbox=len(self.keeper.journal.outbox),
             outbox_dropped=self.keeper.journal.dropped,
-            save_time=self.store.save_time,
+            save_time=self.store.save_times.get("model"),
             save_failures=self.store.failures,
             save_error=next(iter(self.store.errors.values()), ""),
         )

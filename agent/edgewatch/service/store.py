@@ -31,7 +31,7 @@ class Store:
         self.folder = folder
         self.errors: dict[str, str] = {}  # by name, while its last save has failed
         self.failures = 0
-        self.save_time: float | None = None
+        self.save_times: dict[str, float] = {}
         self.damaged: set[str] = set()  # names whose newest file could not be read
         self._lock: int | None = None
         self._commits: dict[str, Future[None]] = {}
@@ -146,7 +146,7 @@ class Store:
         if error := self._commits.pop(name).exception():
             self._failed(name, error)
         else:
-            self.save_time = time.time()
+            self.save_times[name] = time.time()
             if self.errors.pop(name, None):
                 log.info("Saving %s works again", self.path(name))
 

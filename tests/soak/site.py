@@ -1,0 +1,46 @@
+"""The demo's plant, publishing in real time from a thread."""
+
+import threading
+
+from edgewatch.demo.plant import Plant
+from tests.support.broker import Client, wait_for
+
+TICK = 0.01  # seconds
+OPTIONS = ("--tick", TICK, "--learn-samples", 1000)
+
+
+class LivePlant:
+    def __init__(self, broker):
+        self.plant = Plant(2)
+        self._client, self._stop = Client(broker), threading.Event()
+        self._thread = threading.Thread(target=self._publish, daemon=True)
+
+    def _publish(self):
+        while not self._stop.wait(TICK):
+            for message in self.plant.messages(0.0):
+                self._client.publish(message.topic, message.payload)
+
+    def expect_fault_named(self, daemon):
+        """Once the agent is calm, break the plant and wait for a new alert that blames the culprit."""
+        client = daemon.client
+
+        def blames(event):
+            return event["type"] == "change" and event["sensors"][0]["name"] == Plant.culprit
+
+        self.plant.repair()
+        wait_for(lambda: not any(map(blames, client.request("status")["data"]["incidents"])), 60, "calm")
+        seen = len(client.events)
+        self.plant.fail()
+        wait_for(
+            lambda: any(blames(e) and e["state"] != "cleared" for e in client.events[seen:]), 60, "the alert"
+        )
+        self.plant.repair()
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self._stop.set()
+        self._thread.join()
+        self._client.close()
