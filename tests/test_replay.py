@@ -90,7 +90,7 @@ def test_a_table_with_a_row_for_each_reading_is_sampled_like_messages(play):
     rows = np.where(np.arange(300)[:, None] % 3 == np.arange(3), noise(300), np.nan)
     _, samples = play([60 * (k // 3) + k % 3 for k in range(300)], rows)
     assert 85 < len(samples) <= 100
-    assert samples[-1][3] == np.diag(rows[-3:]).tolist()
+    assert samples[-1][3] == np.diag(rows[-6:-3]).tolist()
 
 
 def test_a_table_that_is_too_wide_is_refused(play):

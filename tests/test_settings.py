@@ -69,6 +69,10 @@ def test_a_mistake_names_its_flag_or_variable(monkeypatch):
     monkeypatch.setenv("EDGEWATCH_TICK", "fast")
     with pytest.raises(InputError, match=r"^EDGEWATCH_TICK must"):
         load_settings()
+    monkeypatch.setenv("EDGEWATCH_PORT", "another program's")
+    monkeypatch.setenv("EDGEWATCH_STATEDIR", "/var/lib/edgewatch")
+    with pytest.raises(InputError, match="did you mean EDGEWATCH_STATE_DIR"):
+        load_settings()
 
 
 @pytest.mark.parametrize("text", ['broker = "mqtt://me:hunter2@host"', 'password = "hunter2"'])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -24,11 +25,11 @@ def replay(recording: Recording, pipeline: Pipeline, on_sample: OnSample | None 
         yield from _table(recording, pipeline)
     elif isinstance(recording, Capture):
         for message in recording:
-            yield from pipeline.receive(message)
+            if pipeline.roster.settings.subscribes(message.topic):
+                yield from pipeline.receive(message)
     else:
         for time, reading in recording:
             yield from pipeline.receive_readings(time, (reading,))
-    yield from pipeline.finish()
 
 
 def _table(table: Table, pipeline: Pipeline) -> Iterator[Event]:
@@ -39,13 +40,10 @@ def _table(table: Table, pipeline: Pipeline) -> Iterator[Event]:
     filled = np.isfinite([values for _, values in first])
     # Where no column is in most rows, a row is one device's report and not a sample of the site.
     whole = 2 * filled.sum(0).max(initial=0) >= filled.any(1).sum()
-    blanks = pipeline.roster.open_table(times[0], table.names, table_period(times) if whole else None)
-    sampled = any(blanks)
+    sampled = pipeline.roster.open_table(times[0], table.names, table_period(times) if whole else None)
     for time, values in chain(first, rows):
         yield from pipeline.receive_row(time, table.names, values)
         if sampled:
-            cells = zip(blanks, values.tolist(), strict=True)
-            readings = [
-                Reading(blank.name, value, blank.kind) for blank, value in cells if blank and value == value
-            ]
+            cells = values.tolist()
+            readings = [Reading(table.names[k], cells[k]) for k in sampled if math.isfinite(cells[k])]
             yield from pipeline.receive_readings(time, readings)

@@ -29,7 +29,7 @@ def _host_name() -> str:
 def _state_dir() -> Path:
     if given := os.environ.get("STATE_DIRECTORY"):  # systemd's, and possibly a list
         return Path(given.split(":")[0])
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "edgewatch")
+    return Path(os.environ.get("XDG_STATE_HOME") or _path("~/.local/state"), "edgewatch")
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ class Settings:
     rename: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     groups: Mapping[str, GroupSettings] = field(default_factory=dict)
+
+    def subscribes(self, topic: str) -> bool:
+        """Whether the broker would send this topic."""
+        return "#" in self.topics or matches(self.topics, topic)
 
     def left_out(self, source: str) -> str:
         """Why the sensor that arrives as `source` is not watched, or nothing if it is."""
@@ -286,10 +290,16 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 
 def _from_environment() -> dict[str, Any]:
+    keys = {PREFIX + key.upper(): key for key in READERS} | {PREFIX + "TOPIC": "topics"}
     values: dict[str, Any] = {}
-    for key, reader in READERS.items():
-        if text := os.environ.get(PREFIX + key.upper()):
-            values[key] = [part.strip() for part in text.split(",")] if reader in (_texts, _topics) else text
+    for variable, text in sorted(os.environ.items()):
+        if (key := keys.get(variable)) and text:
+            listed = READERS[key] in (_texts, _topics)
+            values[key] = [part.strip() for part in text.split(",")] if listed else text
+        elif not key and variable.startswith(PREFIX):
+            # Only a near miss is a mistake: Kubernetes, for one, sets EDGEWATCH_PORT by itself.
+            for close in difflib.get_close_matches(variable.removeprefix(PREFIX).lower(), READERS, 1, 0.75):
+                raise InputError(f"{variable} is not a setting; did you mean {PREFIX}{close.upper()}?")
     return _read(values, READERS, lambda key: PREFIX + key.upper())
 
 

@@ -58,6 +58,9 @@ def test_scan_records_a_broker_into_a_capture_that_scans_the_same(cli, broker, t
     status, out, _ = cli("scan", "--broker", broker.url, "--seconds", 1, "--record", path, "--json")
     assert (status, json.loads(out)["last"]) == (0, 2.5)
     assert cli("scan", path, "--json")[1] == out
+    assert cli("scan", path, "--json", "--topic", "other/#")[1] == ""
+    assert cli("scan", "--broker", broker.url, "--seconds", 0, "--record", path)[0] == 0
+    assert cli("scan", path, "--json")[1] != ""
 
 
 def test_replay_prints_events_for_people_and_as_json(cli, capture):

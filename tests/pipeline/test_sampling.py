@@ -152,5 +152,14 @@ def test_a_skip_gives_no_catching_up_and_no_silence(jump):
     before = len(run.samples)
     run.pipeline.skip(START + 100 + jump)
     run.feed(stream("a", every(1, jump + 150, jump + 100)), stream("slow", every(5, jump + 150, jump + 100)))
-    assert len(run.samples) - before in (48, 49, 50)
+    assert len(run.samples) - before in (49, 50, 51)
+    assert not run.events
+
+
+def test_an_agent_that_is_deaf_most_of_the_time_still_samples():
+    run = Run(stream("a", every(1, 20)), tick=1)
+    for time in range(25, 125, 5):
+        run.pipeline.skip(START + time)
+        run.feed(stream("a", [time], [time]))
+    assert run.column("a")[-19:].tolist() == list(range(25, 120, 5))
     assert not run.events

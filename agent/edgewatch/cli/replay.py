@@ -20,6 +20,7 @@ def replay(
         str, typer.Argument(metavar="FILE", help="A table, long table or capture; - is standard input.")
     ],
     config: options.Config = None,
+    topics: options.Topics = None,
     tick: options.Tick = None,
     learn_samples: options.LearnSamples = None,
     false_alerts_per_month: options.FalseAlerts = None,
@@ -42,6 +43,7 @@ def replay(
 
     settings = load_settings(
         config,
+        topics=topics,
         tick=tick,
         learn_samples=learn_samples,
         false_alerts_per_month=false_alerts_per_month,

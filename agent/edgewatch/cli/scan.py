@@ -1,7 +1,8 @@
 """`edgewatch scan`."""
 
+import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -73,11 +74,11 @@ def scan(
     census = Census(settings, everything)
     if record:
         _check_capture(record, file)
-    with ExitStack() as stack, suppress(*[KeyboardInterrupt] * (file is None)):
+    with ExitStack() as stack:
         arrivals = (
-            _listen(stack, settings, seconds) if file is None else _read(stack, file, day_first, census.count)
+            _listen(stack, settings, seconds) if file is None else _read(stack, file, day_first, census)
         )
-        capture = stack.enter_context(record.open("ab")) if record else None
+        capture = stack.enter_context(record.open("ab", buffering=0)) if record else None
         for message in arrivals:
             census.receive(message)
             if capture:
@@ -97,37 +98,31 @@ def _listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Me
     from edgewatch.service.broker import Connection
 
     connection = stack.enter_context(Connection(settings, settings.topics))
-    tell(
-        f"Listening to {settings.broker} for {duration(seconds)}; Ctrl-C ends it sooner."
-        if seconds < 1e9
-        else "Listening."
-    )
+    tell(f"Listening to {settings.broker} for {seconds:g} s; Ctrl-C ends it sooner.")
+    stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
+    stack.enter_context(suppress(KeyboardInterrupt))
     start = time.monotonic()
     stack.enter_context(Progress(lambda: min(1.0, (time.monotonic() - start) / max(seconds, 0.001))))
     turns = iter(lambda: time.monotonic() - start < seconds, False)
     return (message for _ in turns for message in connection.poll(0.1))
 
 
-def _read(
-    stack: ExitStack, file: str, day_first: bool | None, count: Callable[[float, Reading], None]
-) -> Iterator[Message]:
-    """A capture's messages. A table has none, so its readings go to `count`."""
-    from edgewatch.ingest.payloads.vocabulary import kind_of
+def _read(stack: ExitStack, file: str, day_first: bool | None, census: "Census") -> Iterator[Message]:
+    """A capture's messages. A table has none, so its readings go straight to the census."""
     from edgewatch.ingest.recordings import Capture, Table, open_recording
 
     recording = stack.enter_context(open_recording(file, day_first=day_first, empty_ok=True))
     stack.enter_context(Progress(recording.progress))
     if isinstance(recording, Capture):
-        return iter(recording)
+        return (message for message in recording if census.settings.subscribes(message.topic))
     if isinstance(recording, Table):
-        kinds = [kind_of(name) for name in recording.names]
         for moment, values in recording:
-            for name, value, kind in zip(recording.names, values.tolist(), kinds, strict=True):
+            for name, value in zip(recording.names, values.tolist(), strict=True):
                 if value == value:
-                    count(moment, Reading(name, value, kind))
+                    census.count(moment, Reading(name, value))
     else:
         for moment, reading in recording:
-            count(moment, reading)
+            census.count(moment, reading)
     return iter(())
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from edgewatch.ingest.message import Kind, Message, Reading
 from edgewatch.ingest.payloads import PayloadReader
+from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
 from edgewatch.ingest.registry import Sensor, seems_counter
 from edgewatch.settings import Settings
 
@@ -74,4 +75,4 @@ class Census:
 
     def _set_aside(self, name: str, reason: str) -> None:
         if len(self.aside) < MOST_NAMES:
-            self.aside[name] = reason
+            self.aside[name[:MAX_NAME_LENGTH]] = reason

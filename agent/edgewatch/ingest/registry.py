@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from edgewatch.ingest.backlog import Lag
 from edgewatch.ingest.message import Kind
+from edgewatch.ingest.payloads.vocabulary import kind_of
 from edgewatch.ingest.tick import interval
 from edgewatch.settings import Settings
 
@@ -47,7 +48,7 @@ class Sensor:
 
     @classmethod
     def first_seen(cls, time: float, source: str, kind: Kind | None, settings: Settings) -> Sensor:
-        implied = kind or "measurement"
+        implied = kind or kind_of(source) or "measurement"
         return cls(source, settings.group_of(source), settings.kind_of(source) or implied, implied, time)
 
     @property

@@ -193,6 +193,8 @@ class Silences:
             summary = (
                 f"{_subject(list(scores), 'is', 'are')} {end or 'reporting again'} after {quiet} of silence"
             )
+            if not end and len(scores) == sum(len(s.names) for s in samplers) > NAMED:
+                summary = f"The sensors are reporting again after {quiet} of silence"
         groups = {s.group for s in samplers if not scores.keys().isdisjoint(s.names)}
         silence.event = replace(
             event,

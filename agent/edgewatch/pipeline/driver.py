@@ -1,4 +1,4 @@
-"""Drives the groups through time, and carries out the operator's requests."""
+"""Drives the groups through time: readings into the open ticks, and finished ticks into the monitors."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from edgewatch.ingest.backlog import TOLERANCE, Lag
 from edgewatch.ingest.columns import Floats, Mask
 from edgewatch.ingest.message import Message, Reading
 from edgewatch.ingest.payloads import PayloadReader
+from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
 from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import BACKLOG, SHOWN, Roster, Route
-from edgewatch.settings import Settings, suggest
-from edgewatch.snapshot import Phase, Snapshot
+from edgewatch.settings import Settings
 
 CLOCK_JUMP = 60.0  # seconds; a message from further in the past shows that the clock was set back
 EXPLAINED = 500  # topics whose first message is read twice, to show what it holds besides readings
@@ -34,8 +34,8 @@ OnSample = Callable[[float, Monitor, Floats], None]
 
 
 @dataclass(init=False)
-class Pipeline:
-    """Messages in, events out. It reads no clock: every method is told the time, in Unix seconds."""
+class Driver:
+    """The part of the Pipeline that keeps time. It reads no clock: every method is told the time, in Unix seconds."""
 
     reader: PayloadReader
     roster: Roster
@@ -44,15 +44,14 @@ class Pipeline:
     now: float = math.nan
     next_tick: float = math.inf  # when `advance` next has work
     paused_until: float | None = None
-    acknowledged: list[str] = field(default_factory=list)
     seqs: dict[str, int] = field(default_factory=dict)  # of each open incident's latest event
     births: int = field(default=-1, metadata={"saved": False})  # the reader's, when they were last applied
-    explained: set[str] = field(default_factory=set, metadata={"saved": False})
+    explained: set[int] = field(default_factory=set, metadata={"saved": False})
     on_sample: OnSample | None = field(default=None, metadata={"saved": False})
 
     def __init__(self, settings: Settings) -> None:
         self.reader, self.roster = PayloadReader(), Roster(settings)
-        self.acknowledged, self.seqs, self.explained = [], {}, set()
+        self.seqs, self.explained = {}, set()
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -65,10 +64,11 @@ class Pipeline:
         """Close the ticks that are due, and put the message's readings into the open ones."""
         time = message.time
         self.messages += 1
-        if message.topic not in self.explained and len(self.explained) < EXPLAINED:
-            self.explained.add(message.topic)
+        if len(self.explained) < EXPLAINED and hash(message.topic) not in self.explained:
+            self.explained.add(hash(message.topic))
             if len(self.roster.unread) < SHOWN:
-                self.roster.unread |= islice(self.reader.explain(message).items(), SHOWN)
+                reasons = islice(self.reader.explain(message).items(), SHOWN)
+                self.roster.unread |= {name[:MAX_NAME_LENGTH]: reason for name, reason in reasons}
         if not message.retain:
             return self.receive_readings(time, message)
         events = self.advance(time)
@@ -126,55 +126,32 @@ class Pipeline:
         self._run(time)
         return self._hand_out()
 
-    def finish(self) -> list[Event]:
-        """Close the open ticks at the end of a recording."""
-        for group in list(self.roster.groups.values()):
-            if group.metronome and (group.pending or group.review):
-                self._close(group, group.metronome, self.now)
-        return self._hand_out()
-
     def skip(self, time: float) -> None:
         """Go on from `time` after the agent was deaf or the clock jumped. The gap is nobody's silence."""
-        gap, self.now = time - self.now, time
+        gap, roster = time - self.now, self.roster
         if not abs(gap) > 0:
+            self.now = time
             return
-        roster = self.roster
+        for group in list(roster.groups.values()):
+            if group.metronome and group.pending and not 0 < gap < 2 * group.tick:
+                self._close(group, group.metronome, self.now)
+        self.now = time
         for group in roster.groups.values():
             group.sampler.excuse(gap)
             group.founded += gap
             if group.metronome and not 0 < gap < 2 * group.tick:
-                group.sampler.take()
-                group.pending, group.empty = False, 0
+                group.empty = 0
                 group.metronome.jump(time)
                 group.metronome.latest = group.metronome.stamped = -math.inf
         if abs(gap) > TOLERANCE:
             for sensor in (roster.registry.members | roster.registry.candidates).values():
-                sensor.times, sensor.seen, sensor.lag = (
-                    [t + gap for t in sensor.times],
-                    sensor.seen + gap,
-                    Lag(),
-                )
+                sensor.times = [moment + gap for moment in sensor.times]
+                sensor.seen, sensor.lag = sensor.seen + gap, Lag()
         if self.paused_until is not None:
             self.paused_until += min(gap, 0)
         roster.silences.shift(gap)
         roster.silences.next_check = time
         self._schedule()
-
-    def ack(self, incident: str | None = None) -> list[Event]:
-        """Mark one open incident, or all, as seen."""
-        self.acknowledged = [event.id for event in self.incidents if event.id in self.acknowledged]
-        self.acknowledged += [name for name in self._choose(incident) if name not in self.acknowledged]
-        return []
-
-    def accept(self, time: float, incident: str | None = None) -> list[Event]:
-        """Take one open incident, or all, as the new normal."""
-        if not (chosen := self._choose(incident)):
-            raise InputError("no incident is open, so there is nothing to accept")
-        for group in self.roster.groups.values():
-            if any(event.id in chosen for event in group.monitor.incidents):
-                self.roster.events += group.monitor.accept(time, incident)
-        self.roster.events += self.roster.silences.accept(time, incident)
-        return self._hand_out()
 
     def pause(self, time: float, seconds: float) -> list[Event]:
         """Neither learn nor raise anything for a while."""
@@ -192,93 +169,6 @@ class Pipeline:
                 sampler.rhythm.filled = 0
         self._schedule()
         return []
-
-    def relearn(self, time: float, group: str | None = None) -> list[Event]:
-        """Forget the model, the tick and the rhythms of one group, or of all."""
-        known = ["", *self.roster.settings.groups]
-        if group is not None and group not in known:
-            advice = suggest(group, known, f"the settings have {', '.join(known[1:]) or 'none'}")
-            raise InputError(f"there is no group {group!r:.80}; {advice}")
-        for each in list(self.roster.groups.values()):
-            if group in (None, each.name):
-                self.roster.dissolve(time, each, anew=True)
-        self._schedule()
-        return self._hand_out()
-
-    def forget(self, time: float, sensor: str) -> list[Event]:
-        """Drop a sensor and what was learned of it. If it reports again, it joins as a new one."""
-        registry = self.roster.registry
-        if sensor in registry.members:
-            self.roster.leave(time, [sensor])
-        elif not registry.candidates.pop(sensor, None):
-            advice = suggest(sensor[:256], registry.members, "the status page lists them")
-            raise InputError(f"there is no sensor {sensor!r:.300}; {advice}")
-        self._schedule()
-        return self._hand_out()
-
-    def adopt(self, events: Sequence[Event]) -> None:
-        """Make the open incidents agree with the latest events, which may be newer than the saved model."""
-        roster = self.roster
-        changes = [event for event in events if event.type == "change"]
-        for group in roster.groups.values():
-            group.monitor.adopt([event for event in changes if event.group == group.name])
-        roster.silences.adopt(
-            self.now, [event for event in events if event.type == "silence"], roster.samplers
-        )
-        self.seqs = {event.id: event.seq for event in events if event.open}
-        taken = {event.id for event in self.incidents + roster.events}
-        for event in changes:
-            if event.open and event.id not in taken:
-                summary = "The model that raised this incident is gone, and a new one is learning"
-                roster.events.append(replace(event, state="cleared", summary=summary))
-
-    @property
-    def phase(self) -> Phase:
-        """It is watching as soon as one group is."""
-        if self.paused_until is not None:
-            return "paused"
-        return (
-            "watching"
-            if any(g.monitor.phase == "watching" for g in self.roster.groups.values())
-            else "learning"
-        )
-
-    @property
-    def incidents(self) -> list[Event]:
-        """The latest event of each open incident, oldest first."""
-        events = [event for group in self.roster.groups.values() for event in group.monitor.incidents]
-        events += [silence.event for silence in self.roster.silences.open if silence.event.open]
-        return sorted(
-            (replace(e, seq=self.seqs.get(e.id, e.seq)) for e in events), key=lambda event: event.id
-        )
-
-    def snapshot(self, time: float) -> Snapshot:
-        roster, incidents = self.roster, self.incidents
-        groups = tuple(group.view(self.paused_until is not None) for group in roster.groups.values())
-        members, outage = roster.registry.members, roster.silences.outage is not None
-        sensors = [
-            view for group in roster.groups.values() for view in group.sensor_views(time, members, outage)
-        ]
-        return Snapshot(
-            time=time,
-            phase=self.phase,
-            progress=max((group.progress for group in groups), default=0.0),
-            samples=sum(group.samples for group in groups),
-            messages=self.messages,
-            groups=groups,
-            sensors=(*sensors, *roster.set_aside()),
-            incidents=tuple(incidents),
-            acknowledged=frozenset(event.id for event in incidents if event.id in self.acknowledged),
-            refused=self.reader.refused | roster.refused,
-            paused_until=self.paused_until,
-        )
-
-    def _choose(self, incident: str | None) -> list[str]:
-        ids = [event.id for event in self.incidents]
-        if incident is not None and incident not in ids:
-            advice = suggest(incident[:100], ids, "`edgewatch status` lists the open ones")
-            raise InputError(f"no incident {incident!r:.100} is open; {advice}")
-        return ids if incident is None else [incident]
 
     def _hand_out(self) -> list[Event]:
         events = [replace(event, seq=seq) for seq, event in enumerate(self.roster.events, self.seq + 1)]

@@ -14,7 +14,6 @@ from edgewatch.detect.monitor import Monitor
 from edgewatch.errors import InputError
 from edgewatch.events import Event
 from edgewatch.ingest.message import Reading
-from edgewatch.ingest.payloads.vocabulary import kind_of
 from edgewatch.ingest.registry import Registry, Sensor, seems_counter
 from edgewatch.ingest.rhythm import DAY, MATURE, Rhythm
 from edgewatch.ingest.sampler import Sampler
@@ -185,13 +184,13 @@ class Roster:
         self.leave(time, sampler.names)
         self.groups.pop(group.name, None)
 
-    def open_table(self, time: float, sources: Sequence[str], period: float | None) -> list[Reading | None]:
+    def open_table(self, time: float, sources: Sequence[str], period: float | None) -> list[int]:
         """Give each group whose tick is the table's `period` its columns at once, so that a row is a sample.
 
-        Returns a blank reading for each column that must be sampled like messages instead.
+        Returns the places of the columns that must be sampled like messages instead.
         """
         used = {
-            source: Sensor.first_seen(time, source, kind_of(source), self.settings)
+            source: Sensor.first_seen(time, source, None, self.settings)
             for source in sources
             if not self._is_left_out(source)
         }
@@ -208,9 +207,7 @@ class Roster:
                 self._join(
                     group, {self.settings.rename.get(source, source): used.pop(source) for source in own}
                 )
-        return [
-            Reading(source, math.nan, used[source].implied) if source in used else None for source in sources
-        ]
+        return [k for k, source in enumerate(sources) if source in used]
 
     def columns_of(self, group: Group, sources: Sequence[str]) -> NDArray[np.intp]:
         """Where a group's sensors are among a table's columns."""
