@@ -35,7 +35,7 @@ OnSample = Callable[[float, Monitor, Floats], None]
 
 @dataclass(init=False)
 class Driver:
-    """The part of the Pipeline that keeps time. It reads no clock: every method is told the time, in Unix seconds."""
+    """The part of the Pipeline that keeps time. It reads no clock, and is told the time in Unix seconds."""
 
     reader: PayloadReader
     roster: Roster
