@@ -41,10 +41,11 @@ CHAIN = {("inlet", "pump"), ("pump", "outlet"), ("outlet", "tank")}
 
 def test_the_default_is_the_spanning_tree_and_says_whether_it_is_optimal(graph, chain):
     status, output, _ = graph(chain, "--json")
-    assert (status, links(output), json.loads(output)["exact"]) == (0, CHAIN, False)
+    assert (status, links(output), json.loads(output)["exact"]) == (0, CHAIN, True)
+    assert "not the graphical lasso's optimum" in graph(chain[:, [0, 1, 1, 3]])[1]
     text = graph(chain)[1]
     assert "3 edges among 4 columns" in text
-    assert "not the graphical lasso's optimum" in text
+    assert ": the graphical lasso's optimum" in text
     assert "outlet -- tank" in text.splitlines()[3]
 
 

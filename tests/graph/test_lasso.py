@@ -124,6 +124,18 @@ def test_an_indefinite_approximation_has_an_infinite_violation():
     assert closed_form_lasso(np.ones((6, 6)), 0.2).violation == np.inf
 
 
+def test_the_formula_refuses_copies_without_a_penalty():
+    with pytest.raises(InputError, match="copies"):
+        closed_form_lasso(np.ones((2, 2)), 0)
+
+
+@pytest.mark.parametrize("size", range(3, 12))
+def test_a_singular_closed_form_is_no_obstacle(size):
+    penalty = 1 - 1 / (size - 2) if size > 3 else 0.5  # the formula on a complete graph is singular here
+    solution = graphical_lasso(np.ones((size, size)), penalty)
+    assert breach(np.ones((size, size)), solution.precision, penalty) < 2e-9
+
+
 def test_any_estimate_can_be_checked():
     matrix = cyclic(0)
     for precision in np.eye(16), reference(matrix, 0.1), np.linalg.inv(matrix):
@@ -149,7 +161,7 @@ def test_no_penalty_gives_the_inverse_if_there_is_one():
         ([[4, 1], [1, 4]], 0.1, "diagonal"),
         ([[0.5, 0.1], [0.1, 0.5]], 0.1, "diagonal"),
         ([[1, 0.9, -0.9], [0.9, 1, 0.9], [-0.9, 0.9, 1]], 0.1, "semidefinite"),
-        (np.ones((2, 2)), 1e-300, "copies"),
+        (np.ones((2, 2)), 1e-300, "no inverse"),
         (np.eye(2), -1, "lambda"),
         (np.eye(2), np.nan, "lambda"),
     ],

@@ -90,15 +90,13 @@ def _read(file: str) -> tuple[list[str], "Floats"]:
     alone = [names[k] for k in np.flatnonzero(np.count_nonzero(correlation, axis=0) == 1)]
     if alone:
         listed = ", ".join(alone[:5]) + ", ..." * (len(alone) > 5)
-        tell(
-            f"No edges for {len(alone):,} column(s) that are constant or share too few rows with others: {listed}"
-        )
+        tell(f"No edges for {len(alone):,} constant, nearly empty or uncorrelated column(s): {listed}")
     return names, correlation
 
 
 def _summary(solution: "Solution", tree: bool) -> str:
-    count = len(solution.edges)
-    head = f"{count:,} edge{'s' * (count != 1)} among {len(solution.precision):,} columns at lambda {solution.penalty:.6g}"
+    count, size = len(solution.edges), len(solution.precision)
+    head = f"{count:,} edge{'s' * (count != 1)} among {size:,} columns at lambda {solution.penalty:.6g}"
     if solution.exact:
         return f"{head}: the graphical lasso's optimum."
     if tree:
@@ -118,9 +116,8 @@ def _dot(names: list[str], edges: list[_Edge], summary: str) -> list[str]:
     lines = [f"label={_quoted(summary)}", *node.values()]
     for a, b, _, partial in edges:
         style = "solid" if partial > 0 else "dashed"
-        lines.append(
-            f'{node[a]} -- {node[b]} [label="{partial:.2g}", style={style}, penwidth={1 + 3 * abs(partial):.2f}]'
-        )
+        looks = f'label="{partial:.2g}", style={style}, penwidth={1 + 3 * abs(partial):.2f}'
+        lines.append(f"{node[a]} -- {node[b]} [{looks}]")
     return ["graph edgewatch {", *(f"  {line};" for line in lines), "}"]
 
 

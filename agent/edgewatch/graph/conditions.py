@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgewatch.graph.checks import as_correlation, as_penalty
-from edgewatch.graph.formula import Support, positive_definite
+from edgewatch.graph.formula import Support, log_determinant
 from edgewatch.graph.solution import Floats
 
 
@@ -43,7 +43,7 @@ def _definite(support: Support, residue: Floats) -> bool:
     if not support.acyclic:
         matrix = np.eye(support.size)
         matrix[support.a, support.b] = matrix[support.b, support.a] = residue
-        return positive_definite(matrix)
+        return log_determinant(matrix) > -np.inf
     pivots = np.ones(support.size)  # eliminating a leaf changes only its parent's pivot
     for child, parent, edge in support.leaves_first:
         pivots[parent] -= residue[edge] ** 2 / pivots[child]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewatch.errors import InputError
-from edgewatch.graph.formula import log_determinant, positive_definite, subgradient, violation
+from edgewatch.graph.formula import definite_inverse, log_determinant, subgradient, symmetric, violation
 from edgewatch.graph.newton import conjugate_gradients
 from edgewatch.graph.solution import TOLERANCE, Floats, Solution
 
@@ -38,7 +38,7 @@ def solve(correlation: Floats, penalty: float, guess: Floats) -> Solution:
     while steps < MAX_STEPS and checks < MAX_CHECKS:
         steps += 1
         covariance = correlation + shift
-        precision = _symmetric(np.linalg.inv(covariance))
+        precision = symmetric(np.linalg.inv(covariance))
         curvature = np.outer(precision.diagonal(), precision.diagonal())
         error = float(np.abs((shift + precision / curvature).clip(-limit, limit) - shift).max())
         held = (np.abs(shift) >= limit - min(error, MARGIN * penalty)) & (precision * shift >= 0)
@@ -65,8 +65,7 @@ def solve(correlation: Floats, penalty: float, guess: Floats) -> Solution:
 def _polished(correlation: Floats, penalty: float, precision: Floats, steps: int) -> Solution:
     """One Newton step in the primal, on its edges, undoes the rounding of an ill-conditioned inverse."""
     breach = violation(correlation, precision, penalty)
-    if TOLERANCE < breach < math.inf:
-        covariance = _symmetric(np.linalg.inv(precision))
+    if breach > TOLERANCE and (covariance := definite_inverse(precision)) is not None:
         slope = subgradient(correlation - covariance, precision, penalty)
         precision = precision - _newton_direction(covariance, precision, slope, precision != 0, 1e-4)
         breach = violation(correlation, precision, penalty)
@@ -77,8 +76,8 @@ def _start(correlation: Floats, limit: Floats, guess: Floats) -> tuple[Floats, f
     """The better of the guess and a shrinking towards the identity, which suits any semidefinite Σ."""
     off_diagonal = correlation - np.eye(len(correlation))
     shifts = [-off_diagonal * (limit / np.abs(off_diagonal).max())]
-    if positive_definite(guess):
-        shifts.append((_symmetric(np.linalg.inv(guess)) - correlation).clip(-limit, limit))
+    if (inverse := definite_inverse(guess)) is not None:
+        shifts.append((inverse - correlation).clip(-limit, limit))
     shift, value = max(((u, log_determinant(correlation + u)) for u in shifts), key=lambda pair: pair[1])
     if not math.isfinite(value):
         raise InputError(
@@ -95,7 +94,7 @@ def _newton_direction(
 
     The preconditioner does the same with the inverse of M, which would be exact if every entry were free.
     """
-    return _symmetric(
+    return symmetric(
         conjugate_gradients(
             lambda x: (matrix @ x @ matrix) * free,
             lambda x: (inverse @ x @ inverse) * free,
@@ -103,7 +102,3 @@ def _newton_direction(
             accuracy,
         )
     )
-
-
-def _symmetric(matrix: Floats) -> Floats:
-    return (matrix + matrix.T) / 2

@@ -86,7 +86,7 @@ class DifferenceLearner:
     def _descend(self, losses: NDArray[np.float64], samples: float) -> None:
         """Lines 7 and 5: multiply the weights, and scale them to sum to Δ."""
         self.log_weights -= losses
-        self.log_weights.clip(-MAX_LOG_WEIGHT, MAX_LOG_WEIGHT, out=self.log_weights)
+        np.minimum(np.maximum(self.log_weights, -MAX_LOG_WEIGHT), MAX_LOG_WEIGHT, out=self.log_weights)
         plus = np.exp(self.log_weights)
         minus = 1 / plus
         # A vertex's own pair of weights never moves and cancels, so it serves as the slack.

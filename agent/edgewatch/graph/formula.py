@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.errors import InputError
 from edgewatch.graph.solution import Floats, Indices, pairs
@@ -95,9 +96,18 @@ def forest_violation(correlation: Floats, penalty: float, forest: Support, resid
     return max(0.0, float(max(inverse.max(), -inverse.min())) - penalty)
 
 
-def positive_definite(matrix: Floats) -> bool:
-    """Whether a symmetric matrix has a Cholesky factor."""
-    return math.isfinite(log_determinant(matrix))
+def definite_inverse(matrix: Floats) -> Floats | None:
+    """The inverse of a symmetric matrix, or None unless it is positive definite."""
+    try:
+        np.linalg.cholesky(matrix)
+        return symmetric(np.linalg.inv(matrix))
+    except np.linalg.LinAlgError:
+        return None
+
+
+def symmetric(matrix: NDArray[np.floating]) -> Floats:
+    """Without the asymmetry that rounding leaves."""
+    return np.asarray((matrix + matrix.T) / 2, dtype=np.float64)
 
 
 def log_determinant(matrix: Floats) -> float:
@@ -117,6 +127,6 @@ def subgradient(gradient: Floats, precision: Floats, penalty: float) -> Floats:
 
 def violation(correlation: Floats, precision: Floats, penalty: float) -> float:
     """How far any symmetric matrix is from the optimality conditions (9). It takes an O(d³) inverse."""
-    if not positive_definite(precision):
+    if (inverse := definite_inverse(precision)) is None:
         return math.inf
-    return float(np.abs(subgradient(correlation - np.linalg.inv(precision), precision, penalty)).max())
+    return float(np.abs(subgradient(correlation - inverse, precision, penalty)).max())

@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 from edgewatch.errors import InputError
 from edgewatch.graph.checks import as_correlation, as_penalty, as_square
 from edgewatch.graph.dual import solve
-from edgewatch.graph.formula import Support, forest_violation, formula, violation
+from edgewatch.graph.formula import Support, forest_violation, formula, symmetric, violation
 from edgewatch.graph.newton import refine
 from edgewatch.graph.solution import TOLERANCE, Floats, Solution
+
+# Edges a variable in the solver's first guess: the closed form is close only while cycles are few.
+GUESSED_EDGES = 2
 
 
 def graphical_lasso(correlation: ArrayLike, penalty: float) -> Solution:
@@ -19,7 +22,7 @@ def graphical_lasso(correlation: ArrayLike, penalty: float) -> Solution:
     It takes O(d²) when the closed form holds, and iterates only on the components where it does not.
     """
     matrix, penalty = as_correlation(correlation), as_penalty(penalty)
-    return optimum(matrix, penalty) if penalty > 0 else _unpenalised(matrix)
+    return optimum(matrix, penalty) if penalty > TOLERANCE else _unpenalised(matrix, penalty)
 
 
 def closed_form_lasso(correlation: ArrayLike, penalty: float) -> Solution:
@@ -61,7 +64,11 @@ def _closed_form(matrix: Floats, penalty: float, support: Support) -> Solution:
 def _refined(matrix: Floats, penalty: float, support: Support) -> Solution:
     if support.acyclic and (solution := _closed_form(matrix, penalty, support)).exact:
         return solution
-    guess = formula(support, support.residue(matrix, penalty))
+    # Thresholding keeps many weak pairs that are only linked through others, and they spoil the guess.
+    weakest = np.sort(np.abs(matrix[support.a, support.b]))[: -GUESSED_EDGES * len(matrix)]
+    higher = float(weakest.max(initial=penalty))
+    strong = Support.above(matrix, higher)
+    guess = formula(strong, strong.residue(matrix, higher))
     return refine(matrix, penalty, guess) or solve(matrix, penalty, guess)
 
 
@@ -79,13 +86,12 @@ def _by_component(
     return Solution(precision, penalty, worst, iterations)
 
 
-def _unpenalised(matrix: Floats) -> Solution:
-    """Problem (1), whose optimum is the inverse."""
+def _unpenalised(matrix: Floats, penalty: float) -> Solution:
+    """Problem (1), whose optimum is the inverse. A λ within the tolerance changes nothing."""
     if np.linalg.eigvalsh(matrix)[0] < TOLERANCE:
         raise InputError(
-            "lambda is 0, but the correlation matrix has no inverse (too few rows, or a column that follows "
-            "from others); give a lambda above 0"
+            f"lambda is {penalty:g}, but the correlation matrix has no inverse (too few rows, or a column "
+            "that follows from others); give a larger lambda, such as 0.01"
         )
-    inverse = np.linalg.inv(matrix)
-    precision = (inverse + inverse.T) / 2
-    return Solution(precision, 0.0, violation(matrix, precision, 0.0))
+    precision = symmetric(np.linalg.inv(matrix))
+    return Solution(precision, penalty, violation(matrix, precision, penalty))

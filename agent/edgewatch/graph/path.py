@@ -35,15 +35,15 @@ def lasso_with_edges(correlation: ArrayLike, edges: int) -> Solution:
         penalty = (sparse.penalty + dense.penalty) / 2 if dense else next(guesses, None)
         if penalty is None or not (solution := optimum(matrix, penalty)).exact:
             raise InputError(
-                f"no lambda was found that gives {edges} edges: {sparse.penalty:.3g} gives {len(sparse.edges)}, "
+                f"no lambda was found for {edges} edges: {sparse.penalty:.3g} gives {len(sparse.edges)}, "
                 "and a smaller one gives no more or is lost in rounding; ask for that many or fewer"
             )
         if len(solution.edges) == edges:
             return solution
         sparse, dense = (solution, dense) if len(solution.edges) < edges else (sparse, solution)
     raise InputError(
-        f"no lambda gives exactly {edges} edges: several are tied at {dense.penalty:.6g}, as with copies of a "
-        f"column; ask for {len(sparse.edges)} or {len(dense.edges)}"
+        f"no lambda gives exactly {edges} edges: several are tied at {dense.penalty:.6g}, as with copies "
+        f"of a column; ask for {len(sparse.edges)} or {len(dense.edges)}"
     )
 
 
