@@ -104,6 +104,8 @@ install_release() {
     on_host systemctl enable --quiet edgewatch
     on_host systemctl restart edgewatch || fail "the service did not start; see why with: journalctl -u edgewatch"
     find "$home" -maxdepth 1 -name 'release-*' ! -name "$(basename "$release")" -exec rm -rf {} +
+    on_host grep -qsw memory /sys/fs/cgroup/cgroup.controllers ||
+        echo "This kernel does not enforce the memory cap. On a Pi, add cgroup_enable=memory to cmdline.txt." >&2
     echo "edgewatch is installed. Its settings are in $settings/edgewatch.toml. Try: edgewatch status"
 }
 

@@ -11,6 +11,7 @@ import pytest
 from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.ingest.message import Message
 from edgewatch.publish import homeassistant
+from edgewatch.publish.topics import Topics
 from edgewatch.service import courier, session
 from edgewatch.service.broker import Connection
 from tests.support.broker import Broker, Client, wait_for
@@ -119,6 +120,14 @@ def test_it_falls_back_to_mqtt_311(broker, tmp_path, answer):
         rig.start().feed(3)
         assert relay.versions == [5, 4]
         assert (rig.status()["phase"], rig.status()["messages"]) == ("learning", len(rig.sent))
+
+
+def test_two_agents_of_one_name_are_told_why_they_keep_losing_the_connection(broker):
+    settings = replace(SETTINGS, broker=broker.url)
+    twins = [Connection(settings, agent=Topics("pi")) for _ in range(2)]
+    wait_for(lambda: any(twin.poll(0.01) or "its own --name" in twin.error for twin in twins))
+    for twin in twins:
+        twin.close()
 
 
 def test_a_server_that_is_silent_is_an_error(monkeypatch):

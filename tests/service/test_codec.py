@@ -10,8 +10,11 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
+from edgewatch.demo.plant import Plant
 from edgewatch.ingest.message import Reading
+from edgewatch.pipeline import Pipeline
 from edgewatch.service import codec
+from tests.support.rig import SETTINGS, START
 
 
 def saved(value):
@@ -115,3 +118,26 @@ def test_neither_saving_nor_loading_copies_the_arrays(tmp_path):
     tracemalloc.stop()
     assert saving < 1e6
     assert loading < 17e6
+
+
+def test_saving_and_loading_in_mid_stream_changes_no_event():
+    plant, messages = Plant(5), []
+    for second in range(1100):
+        if second in (450, 650):
+            (plant.fail if second == 450 else plant.repair)()
+        quiet = "plant/tower" if 800 < second < 1000 else None
+        messages += [m for m in plant.messages(START + second) if m.topic != quiet]
+
+    unbroken, broken = Pipeline(SETTINGS), Pipeline(SETTINGS)
+    expected, events = [event for message in messages for event in unbroken.receive(message)], []
+    for count, message in enumerate(messages):
+        if count % 37 == 0:
+            broken = reloaded(broken)
+            broken.configure(SETTINGS)
+        events += broken.receive(message)
+
+    assert {(event.type, event.state) for event in expected} >= {
+        (kind, state) for kind in ("change", "silence") for state in ("raised", "cleared")
+    }
+    assert events == expected
+    assert repr(broken.snapshot(START + 1100)) == repr(unbroken.snapshot(START + 1100))

@@ -35,7 +35,7 @@ def test_no_series_of_requests_destroys_the_model_beyond_one_undo(rig):
     assert (after["phase"], after["sensors"], after["samples"]) == (
         "watching",
         before["sensors"],
-        before["samples"],
+        pytest.approx(before["samples"], abs=1),  # the tick that was open
     )
     assert "nothing to undo" in rig.request("undo")["error"]
     rig.crash()

@@ -133,6 +133,8 @@ class Connection:
     def _fail(self, cause: str) -> None:
         if self.connected and time.monotonic() - self._dialled > STEADY:
             self._retry = FIRST_RETRY
+        elif self.connected and self._agent and self.connections > 1:
+            cause += f" again; if another agent is called {self._agent.name!r}, give each its own --name"
         self.session, self.connected, self._mqtt5 = None, False, True
         self.error = f"broker {self.access}: {cause}"
         self._next_attempt = time.monotonic() + self._retry

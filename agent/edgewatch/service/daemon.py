@@ -82,8 +82,8 @@ class Daemon(ExitStack):
             broke = self.clock.broke()
             self._turn_started = started = self.clock.monotonic()
             self._watch(broke)
-            if self.connection.session and self.connection.session.requests:
-                self._answer(self.connection.session.requests.pop(0))
+            if requests := self._requests():
+                self._answer(requests.pop(0))
             if self._announcer.due(started):
                 snapshot = self.snapshot()
                 self.keeper.notice(snapshot)
@@ -96,10 +96,9 @@ class Daemon(ExitStack):
 
     def rest(self) -> None:
         """Sleep until the next tick or the next input, whichever is first."""
-        session = self.connection.session
         timeout = min(max(self.keeper.pipeline.next_tick - self.clock.now(), 0.0), IDLE)
         self._waiting = True
-        if self._intake.backlog or (session and session.requests):
+        if self._intake.backlog or self._requests():
             time.sleep(0.0001)  # lets the HTTP thread have the lock
         elif self._nap:
             time.sleep(min(timeout, NAP))
@@ -150,6 +149,11 @@ class Daemon(ExitStack):
             self._phase = pipeline.phase
             self._announcer.hurry()
             log.info("The phase is now: %s", self._phase)
+
+    def _requests(self) -> list[Message]:
+        """They wait while the broker takes no output, or their responses would pile up without limit."""
+        session = self.connection.session
+        return session.requests if session and self.connection.connected and not session.sending else []
 
     def _answer(self, request: Message) -> None:
         if request.retain:

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from edgewatch.errors import EdgewatchError, InputError
+from edgewatch.errors import InputError
 from edgewatch.service import codec
 from edgewatch.service.background import in_background
 
@@ -86,7 +86,7 @@ class Store:
             self._claim()
             with self.path(name, "new").open("wb") as file:
                 codec.dump(value, file)
-        except (OSError, EdgewatchError) as error:
+        except Exception as error:  # whatever stops a save must not stop the watching
             self._failed(name, error)
             return False
         self._commits[name] = in_background(partial(self._commit, name))
