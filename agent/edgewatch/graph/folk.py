@@ -13,6 +13,8 @@ from edgewatch.graph.solution import Floats, Indices, pairs
 
 # In nats per standard error of the summed gradient. Lower lags behind a change; higher is noisier.
 RATE = 2.0
+# The same where selection follows, which makes up for the lag. A lower rate takes fewer steps.
+RATE_WITH_SELECTION = 1.0
 # A step times the loss's largest possible curvature. Beyond 2, descent can oscillate.
 STABLE_STEP = 2.0
 # Steps that one block may take, which bounds the time of a call.
@@ -105,7 +107,7 @@ class FolkDGM:
 
     baseline: NDArray[np.float64]
     bound: float
-    rate: float = RATE
+    rate: float = RATE_WITH_SELECTION
     learner: DifferenceLearner = field(init=False, repr=False)
     products: NDArray[np.float64] = field(init=False, repr=False)
     """The sum of x xᵀ since the latest change point."""
