@@ -91,6 +91,12 @@ def test_awkward_data_gets_the_optimum(kind, penalty):
     assert breach(matrix, solution.precision, penalty) < 2e-9
 
 
+def test_a_singular_matrix_with_a_tiny_penalty_is_still_exact():
+    solution = graphical_lasso(awkward("wide"), 5e-5)
+    assert solution.exact
+    assert breach(awkward("wide"), solution.precision, 5e-5) < 2e-9
+
+
 def test_a_large_sparse_graph_takes_few_steps():
     matrix = cyclic(0, 150)
     solution = graphical_lasso(matrix, 0.2)
