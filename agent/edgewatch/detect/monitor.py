@@ -2,24 +2,42 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from edgewatch.events import ChangedEdge, Event, Suspect, incident_id
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask
+from edgewatch.detect.baseline import Baseline
+from edgewatch.detect.clock import DAY
+from edgewatch.detect.detector import Detector
+from edgewatch.detect.incident import Incident
+from edgewatch.detect.incidents import Incidents
+from edgewatch.errors import InputError
+from edgewatch.events import Event
 from edgewatch.snapshot import Edge, Graph
 
-
-def _empty() -> NDArray[np.float64]:
-    return np.zeros(0)
+MONTH = 30 * DAY
+FEWEST = 500  # samples that learning takes at least, and that a sensor which joins later waits for
+ENOUGH = 2000, 20  # samples, and independent stretches in three sensors out of four, that end learning
+LONGEST = 14 * DAY  # of samples that end learning however slow the sensors are
+YOUNG_RUN = 5000  # samples between false alerts that the youngest model aims for
+AGED_RUN = 2.0  # and an older one, as a multiple of its age
+SAFETY = 4.0  # times the promised run that limits aim for in the end: real tails are heavier than fitted
+LASTING = 7 * DAY, 500  # a change that has lasted both these seconds and samples is the new normal
+OUTLASTING = 2000  # so is one of this many samples, if that is twice all the healthy ones
+WEAKEST_EDGE = 0.1  # partial correlation, of an edge outside the tree that is worth showing
 
 
 @dataclass
 class Monitor:
-    """Compares each sensor with its regression on the others."""
+    """Learns how the sensors `names` depend on each other, then reports changes. It stores no samples.
+
+    `tick` is the seconds between samples. Learning ends by itself, or after exactly `learn_samples`.
+    """
 
     names: list[str]
     tick: float = 1.0
@@ -27,100 +45,159 @@ class Monitor:
     false_alerts_per_month: float = 1.0
     group: str = ""
     samples: int = field(default=0, init=False)
-    raised: int = field(default=0, init=False)
-    context: set[str] = field(default_factory=set, init=False)
-    incidents: list[Event] = field(default_factory=list, init=False)
-    rows: NDArray[np.float64] = field(default_factory=_empty, init=False)  # count, mean, evidence, expected
-    products: NDArray[np.float64] = field(default_factory=_empty, init=False)
-    precision: NDArray[np.float64] = field(default_factory=_empty, init=False)
+    progress: float = field(default=0.0, init=False)
+    """Of learning, from 0 to 1."""
+    _detector: Detector = field(init=False, repr=False)
+    _incidents: Incidents = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        for name in "tick", "false_alerts_per_month", "learn_samples":
+            if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"{name} is {getattr(self, name)}; give a number above 0")
+        self._detector = Detector(Baseline(self.tick), FEWEST, YOUNG_RUN)
+        self._incidents = Incidents(self.group)
         names, self.names = self.names, []
-        self.rows, self.products, self.precision = np.zeros((4, 0)), np.zeros((0, 0)), np.zeros((0, 0))
         self.add(names)
 
-    @property
-    def progress(self) -> float:
-        return min(1.0, self.samples / (self.learn_samples or 500))
+    def update(self, time: float, values: ArrayLike, held: ArrayLike | None = None) -> list[Event]:
+        """Take the sample of `time` (Unix seconds): one value for each of `names`, NaN where it is missing.
+
+        `held` marks values that are only carried over. They explain others, and are no new evidence.
+        """
+        detector, incidents = self._detector, self._incidents
+        values = np.asarray(values, float)
+        held = None if held is None else np.asarray(held, bool)
+        if values.shape != detector.score.shape or (held is not None and held.shape != values.shape):
+            raise InputError(f"a sample needs one value for each of the {len(self.names)} sensors")
+        self.samples += 1
+        if not self.names:
+            return []
+        detector.observe(time, values, held, [incident.window for incident in incidents.open])
+        events = []
+        if self.progress < 1:
+            self._learn()
+        elif incidents.open or detector.score.max() >= 1:
+            events = incidents.step(time, detector, self.names)
+            events += [self._accept(time, i) for i in list(incidents.open) if i.age >= self._lasting()]
+        if detector.due <= 0:
+            detector.run = self._run(SAFETY)
+            detector.train()
+        return events
 
     @property
     def phase(self) -> Literal["learning", "watching"]:
-        return "watching" if self.progress == 1 else "learning"
+        return "learning" if self.progress < 1 else "watching"
 
     @property
     def expected_false_alerts(self) -> float | None:
-        return None
+        """A month, at the model's present age. A model can only be as sure as its history is long."""
+        if self.phase == "learning":
+            return None
+        return max(MONTH / self.tick / self._run(1), self.false_alerts_per_month)
 
     @property
-    def watched(self) -> NDArray[np.bool_]:
-        return np.asarray((self.rows[0] >= 100) & (self.progress == 1))
+    def incidents(self) -> list[Event]:
+        """The latest event of each open incident."""
+        return [incident.event for incident in self._incidents.open]
 
-    def update(self, time: float, values: ArrayLike, held: ArrayLike | None = None) -> list[Event]:
-        count, mean, evidence, expected = self.rows
-        seen = np.isfinite(values)
-        x = np.where(seen, np.asarray(values) - mean, 0)
-        weight = np.maximum(self.precision.diagonal(), 1e-300)
-        residual = self.precision @ x / weight
-        expected[:] = mean + x - residual
-        evidence += 0.03 * (np.minimum(residual**2 * weight, 16) * (seen & self.watched) / 4 - evidence)
-        self.samples += 1
-        if self.incidents:
-            return self.close(time) if evidence.max(initial=0) < 0.5 else []
-        count += seen
-        mean += x / np.maximum(count, 1)
-        x *= count > 1
-        self.products += np.outer(x, x)
-        if self.samples % 64 == 0:
-            ridge = np.diag(1e-3 * self.products.diagonal() + 1e-9)
-            self.precision = np.linalg.inv((self.products + ridge) / self.samples)
-        if evidence.max(initial=0) < 1:
-            return []
-        self.raised += 1
-        name = self.names[int(evidence.argmax())]
-        edges = tuple(
-            ChangedEdge(e.a, e.b, "lost", e.partial_correlation, 0.0)
-            for e in self.graph().edges
-            if name in (e.a, e.b)
-        )
-        label = incident_id(time, f"{self.group}-{self.raised}".lstrip("-"))
-        suspects = (Suspect(name, float(evidence.max()), "decoupled"),)
-        summary = f"{name} stopped following the others"
-        self.incidents = [Event(label, "change", "raised", time, time, suspects, edges, summary, self.group)]
-        return list(self.incidents)
+    @property
+    def watched(self) -> Mask:
+        """Which sensors have learned enough to be judged."""
+        return self._detector.ready & (self.phase == "watching")
 
-    def add(self, names: Sequence[str]) -> None:
-        self.names = [*self.names, *names]
-        self.rows = np.pad(self.rows, ((0, 0), (0, len(names))))
-        self.products, self.precision = (np.pad(m, (0, len(names))) for m in (self.products, self.precision))
+    def expected(self) -> Floats:
+        """What each sensor should have read in the latest sample, going by the others; NaN if unknown."""
+        return np.where(self._detector.baseline.model.known, self._detector.expected, np.nan)
 
-    def remove(self, time: float, names: Sequence[str]) -> list[Event]:
-        keep = [k for k, name in enumerate(self.names) if name not in names]
-        self.names, self.rows = [self.names[k] for k in keep], self.rows[:, keep]
-        self.products, self.precision = (m[np.ix_(keep, keep)] for m in (self.products, self.precision))
-        return self.close(time) if any(e.sensors[0].name in names for e in self.incidents) else []
-
-    def set_context(self, name: str, context: bool) -> None:
-        (self.context.add if context else self.context.discard)(name)
-
-    def expected(self) -> NDArray[np.float64]:
-        return np.where(self.watched, self.rows[3], np.nan)
-
-    def scores(self) -> NDArray[np.float64]:
-        return np.where(self.watched, self.rows[2], np.nan)
+    def scores(self) -> Floats:
+        """The evidence against each sensor, where 1 raises an alert; NaN for one that is not judged."""
+        return np.where(self.watched & self._detector.judged, self._detector.score.clip(0), np.nan)
 
     def graph(self) -> Graph:
-        scale = np.sqrt(np.maximum(self.precision.diagonal(), 1e-300))
-        partial = -np.triu(self.precision, 1) / scale / scale[:, None]
-        pairs = np.argwhere(abs(partial) > 0.25).tolist()
-        return Graph(tuple(Edge(self.names[a], self.names[b], float(partial[a, b]), True) for a, b in pairs))
+        """The learned graph, with the graphical lasso's tree marked."""
+        model = self._detector.baseline.model
+        partial = np.triu(model.partial_correlations(), 1)
+        tree = np.zeros(partial.shape, bool)
+        tree[tuple(model.tree)] = True
+        shown = np.argwhere((abs(partial) >= WEAKEST_EDGE) | tree).tolist()
+        edges = (Edge(self.names[a], self.names[b], float(partial[a, b]), bool(tree[a, b])) for a, b in shown)
+        return Graph(tuple(edges), model.penalty, model.exact)
+
+    def add(self, names: Sequence[str]) -> None:
+        """Append sensors. They learn while the others go on."""
+        joined = [*self.names, *names]
+        if len(set(joined)) < len(joined):
+            raise InputError("two sensors have the same name; give each its own")
+        self._regroup(joined, np.array([*range(len(self.names)), *[NEW] * len(names)], np.intp))
+
+    def remove(self, time: float, names: Sequence[str]) -> list[Event]:
+        """Drop sensors, and clear the incidents that blamed only them."""
+        gone = set(names)
+        kept = [k for k, name in enumerate(self.names) if name not in gone]
+        self._regroup([self.names[k] for k in kept], np.array(kept, np.intp))
+        return self._close(time, [incident for incident in self._incidents.open if not incident.order])
+
+    def set_context(self, name: str, context: bool) -> None:
+        """Mark a setpoint or switch: it explains other sensors and is never blamed."""
+        self._detector.context[self.names.index(name)] = context
+        self._detector.appoint()
 
     def accept(self, time: float, incident: str | None = None) -> list[Event]:
-        self.rows[:], self.products[:] = 0, 0
-        return [replace(e, state="accepted") for e in self.close(time)]
+        """Take the change of one incident, or of all, as the new normal. Its sensors learn afresh."""
+        return [self._accept(time, i) for i in list(self._incidents.open) if incident in (None, i.event.id)]
 
     def close(self, time: float) -> list[Event]:
-        events, self.incidents = [replace(e, state="cleared", time=time) for e in self.incidents], []
-        return events
+        """Clear every open incident, before this monitor is given up."""
+        return self._close(time, list(self._incidents.open))
 
     def adopt(self, events: Sequence[Event]) -> None:
-        self.incidents = [e for e in events if e.open]
+        """After a crash, agree with the latest published event of each incident."""
+        self._incidents.adopt(events, self._detector, self.names)
+
+    def _learn(self) -> None:
+        detector = self._detector
+        if self.learn_samples:
+            self.progress = min(self.samples / self.learn_samples, 1)
+        elif self.samples % 16 == 0:
+            independent = np.sort(detector.evidence.limits.independent[detector.baseline.model.known])
+            stretches = float(independent[len(independent) // 4]) if len(independent) else 0
+            enough = max(
+                min(self.samples / ENOUGH[0], stretches / ENOUGH[1]), self.samples * self.tick / LONGEST
+            )
+            self.progress = max(self.progress, min(self.samples / FEWEST, enough, 1))
+        if self.progress == 1:  # everything so far is healthy by definition, so none of it needs to wait
+            detector.maturity = min(FEWEST, self.samples // 2)
+            detector.train()
+            detector.train()
+            detector.reset(~detector.aside)
+
+    def _run(self, safety: float) -> float:
+        """The samples between false alerts that the model can aim for at its age."""
+        age = self._detector.baseline.training.trained.max(initial=0)
+        run = min(max(AGED_RUN * age, YOUNG_RUN), safety * max(MONTH / self.tick, YOUNG_RUN))
+        return float(run / self.false_alerts_per_month)
+
+    def _lasting(self) -> float:
+        healthy = self._detector.baseline.training.trained.max()
+        return float(min(max(LASTING[0] / self.tick, LASTING[1]), max(2 * healthy, OUTLASTING)))
+
+    def _accept(self, time: float, incident: Incident) -> Event:
+        changed = {name for edge in incident.event.edges for name in (edge.a, edge.b)}
+        ends = np.array([name in changed for name in self.names], bool)
+        event = self._incidents.end(
+            incident, time, "accepted", "has a new normal, and is learning it", self._detector
+        )
+        context, afresh = self._detector.context, (incident.members | ends) & ~self._detector.aside
+        self._regroup(self.names, np.where(afresh, NEW, np.arange(len(self.names))))
+        self._detector.context = context
+        return event
+
+    def _close(self, time: float, incidents: list[Incident]) -> list[Event]:
+        return [
+            self._incidents.end(i, time, "cleared", "is no longer watched", self._detector) for i in incidents
+        ]
+
+    def _regroup(self, names: list[str], source: Indices) -> None:
+        self.names = names
+        self._detector.regroup(source)
+        self._incidents.regroup(source, names)

@@ -1,0 +1,147 @@
+"""The baseline: learns from healthy samples, and says how much each new value surprises it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.clock import DAY, DayClock
+from edgewatch.detect.model import LEVEL, STEP, Model, fit
+from edgewatch.detect.training import Training
+from edgewatch.graph.covariance import RunningCovariance
+
+GLITCH = 5.0  # standard deviations of a jump that is believed only if the next sample confirms it
+HOLE = 32  # samples for which a missing sensor is filled in; beyond them it is absent and does not train
+GAP = 2.5  # ticks between two samples, beyond which no step leads from one to the other
+LARGEST = 1e15  # larger values are sentinels, not readings, and their squares would overflow float32
+
+
+class Surprise(NamedTuple):
+    """One sample against the model. The first four are 2×p, by view, and standardised."""
+
+    fresh: Mask  # whether the value, and the step that led to it, were measured just now
+    own: Floats  # the innovation and the value
+    predicted: Floats  # what the other sensors say of them
+    residual: Floats  # the difference, in its own standard deviations
+    expected: Floats  # the predicted value, in the sensor's unit
+    sound: Mask  # innovations that are fresh and no glitch
+    repeated: Mask  # values that are exactly the last one
+
+
+def _empty(*shape: int) -> Floats:
+    return np.zeros((*shape, 0))
+
+
+@dataclass
+class Baseline:
+    tick: float
+    training: Training = field(default_factory=Training)
+    model: Model = field(default_factory=lambda: fit(RunningCovariance.empty(2), False))
+    clock: DayClock = field(default_factory=DayClock)
+    time: float = -math.inf  # of the latest sample
+    reading: Floats = field(default_factory=_empty)  # the latest; NaN before the first
+    last: Floats = field(default_factory=_empty)  # the latest sample, with holes and glitches filled in
+    missed: Floats = field(default_factory=_empty)  # samples since the latest reading
+    jumped: Mask = field(default_factory=lambda: np.zeros(0, bool))  # the latest reading, past GLITCH
+    extent: Floats = field(default_factory=lambda: _empty(3))  # least value, -greatest value, least step
+    noise: Floats = field(default_factory=lambda: _empty(2))  # the variance of a healthy residual, by view
+
+    @property
+    def switches(self) -> Mask:
+        """The sensors that have only ever had two values."""
+        least, negated_greatest, step = self.extent
+        return np.asarray(-negated_greatest - least < 1.5 * step)
+
+    def observe(self, time: float, values: Floats, held: Mask | None, aside: Mask) -> Surprise:
+        """Compare a sample with the model, and hand it to training.
+
+        The sensors set `aside` are not believed: the others are judged as if those were missing.
+        """
+        model = self.model
+        present = abs(values) < LARGEST
+        values = np.where(present, values, np.nan)
+        repeated = self._note(values, present)
+        gap = not -self.tick < time - self.time < GAP * self.tick
+        self.time = time
+        if gap:
+            self.missed += HOLE / 2
+            self.clock.question()
+        np.copyto(self.last, values, where=present & (self.missed >= HOLE / 2))
+
+        stepped = present & (self.missed == 0)
+        before = self.last - model.mean
+        forecast = self.last + model.inertia * before + model.drift
+        if self.clock.doubt:
+            scale = (stepped & ~aside) * model.scale[STEP]
+            self.clock.check(time, model.cycle * scale, np.where(stepped, values - forecast, 0) * scale)
+        hands = self.clock.hands(time)
+        forecast += hands @ model.cycle
+
+        value = np.where(present, values, forecast)
+        features = np.array((value - forecast, before, value - model.mean))
+        features[:2] *= model.scale
+        features[2] *= model.scale[LEVEL]
+        own, predicted = features[::2], model.predict(features)
+        residual = (own - predicted) / np.sqrt(self.noise)
+        jumped = np.minimum(abs(own[STEP]), abs(residual[STEP])) > GLITCH
+        glitch = jumped > self.jumped
+        np.copyto(self.jumped, jumped, where=present)
+
+        fresh = np.array((stepped, present))
+        unknown = ~fresh | (glitch | aside)
+        if unknown.any():
+            better, variance = self._fill_in(features.copy(), predicted, unknown, aside | (self.missed > 2))
+            np.copyto(predicted, better, where=~aside)
+            np.copyto(residual, (own - predicted) / np.sqrt(variance), where=~aside)
+            np.copyto(value, forecast + predicted[STEP] * model.spread[STEP], where=glitch | ~present)
+            self.missed += 1
+            self.missed[present] = 0
+            self.training.filling.usable &= self.missed <= HOLE
+        if not gap:
+            self.training.add(np.concatenate((value - self.last, self.last, hands)), self.missed, HOLE)
+        self.last = value
+        fresh &= model.known if held is None else model.known & ~held
+        expected = predicted[LEVEL] * model.spread[LEVEL] + model.mean
+        return Surprise(fresh, own, predicted, residual, expected, fresh[STEP] > glitch, repeated)
+
+    def _note(self, values: Floats, present: Mask) -> Mask:
+        """Track each sensor's range and resolution. Returns which values are exact repeats."""
+        change = abs(values - self.reading)
+        repeated = change == 0
+        change[repeated] = np.nan
+        np.fmin(self.extent, (values, -values, change), out=self.extent)
+        np.copyto(self.reading, values, where=present)
+        return np.asarray(repeated)
+
+    def _fill_in(
+        self, features: Floats, estimate: Floats, unknown: Mask, stale: Mask
+    ) -> tuple[Floats, Floats]:
+        """Predict again, with estimates for the `unknown` features and the previous values of `stale` sensors.
+
+        Also returns each residual's variance, which grows with the doubt about the estimates it rests on.
+        """
+        model = self.model
+        np.copyto(features[::2], estimate, where=unknown)
+        np.copyto(features[1], estimate[LEVEL], where=stale)
+        doubt = np.array((unknown[STEP], stale, unknown[LEVEL]), float)
+        error = self.noise + model.spread_doubt(doubt)
+        doubt[::2] *= error
+        doubt[1] *= error[LEVEL] + (model.spread[STEP] / model.spread[LEVEL]) ** 2
+        return model.predict(features), self.noise + model.spread_doubt(np.minimum(doubt, 1))
+
+    def refit(self) -> None:
+        """Fit the model to what has been trained on. No residual can be finer than a sensor's rounding."""
+        self.model = model = fit(self.training.moments, self.training.trained * self.tick >= 2 * DAY)
+        resolution = np.nan_to_num(self.extent[2], posinf=0) * model.scale
+        self.noise = model.unexplained + np.minimum(resolution**2 / 12, 1e4)
+
+    def regroup(self, source: Indices) -> None:
+        self.training.regroup(source)
+        self.last, self.jumped = regrouped(self.last, source), regrouped(self.jumped, source)
+        self.reading = regrouped(self.reading, source, fill=np.nan)
+        self.missed, self.extent = (regrouped(a, source, fill=np.inf) for a in (self.missed, self.extent))
+        self.refit()

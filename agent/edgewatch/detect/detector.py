@@ -1,0 +1,107 @@
+"""The numerical half of the monitor: from a sample to a score for each sensor, and when to learn from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, regrouped
+from edgewatch.detect.baseline import Baseline
+from edgewatch.detect.channels import PAIR
+from edgewatch.detect.clock import DAY
+from edgewatch.detect.evidence import CEILING, Evidence
+from edgewatch.detect.limits import COUNT
+from edgewatch.detect.model import STEP
+from edgewatch.detect.pairs import Pairs, Window
+from edgewatch.detect.symptoms import Symptoms
+from edgewatch.detect.training import WARM_UP
+
+BLOCK = 128  # samples between trainings, once a model is grown; a fault found within as many never trains
+MEMORY = 60 * DAY, 8000  # what has been learned fades over the longer of these seconds and samples
+HISTORY_FADING = 1.5  # times as fast as the moments: a younger model's errors say little of this one's
+CALIBRATED = 32  # fresh values in its history, without which a sensor is not judged
+RESHAPED = 2.0  # growth of a sensor's unexplained variance, on losing a predictor, that voids its history
+
+
+@dataclass
+class Detector:
+    baseline: Baseline
+    maturity: int  # samples that a sensor must have been modelled for before it is judged
+    run: float  # samples that the limits let pass between false alerts
+    symptoms: Symptoms = field(default_factory=Symptoms)
+    pairs: Pairs = field(default_factory=Pairs)
+    evidence: Evidence = field(default_factory=Evidence)
+    due: int = WARM_UP  # samples until the next training
+    modelled: Floats = field(default_factory=lambda: np.zeros(0))  # samples, for each sensor
+    context: Mask = field(default_factory=lambda: np.zeros(0, bool))  # only there to explain others
+    aside: Mask = field(default_factory=lambda: np.zeros(0, bool))  # blamed by an open incident
+    ready: Mask = field(default_factory=lambda: np.zeros(0, bool))  # has learned enough
+    judged: Mask = field(default_factory=lambda: np.zeros(0, bool))  # is ready, and may be blamed
+    score: Floats = field(default_factory=lambda: np.zeros(0))  # 1 is an alarm; 0 if not judged
+    expected: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def observe(self, time: float, values: Floats, held: Mask | None, windows: list[Window]) -> None:
+        """Score a sample. Its innovations also go into `windows`."""
+        model, limits = self.baseline.model, self.evidence.limits
+        surprise = self.baseline.observe(time, values, held, self.aside)
+        if self.pairs.add(surprise.own[STEP], surprise.sound):
+            ceiling = (limits.usual[PAIR] + CEILING * limits.limit[PAIR])[self.aside].max(initial=0)
+            self.pairs.update(model, limits.tame, self.aside, ceiling, windows)
+        symptoms = self.symptoms.measure(surprise, model, self.pairs.strength)
+        self.score = self.evidence.add(symptoms, surprise.fresh) * self.judged
+        self.expected = surprise.expected
+        self.due -= 1
+
+    def train(self) -> None:
+        """Learn from the waiting block. A young model forgets fast, so that its first guesses do not linger."""
+        training, tick = self.baseline.training, self.baseline.tick
+        if self.aside.any():
+            self.distrust()
+        count, age = training.waiting.count, np.maximum(training.trained, WARM_UP)
+        memory = max(MEMORY[0] / tick, MEMORY[1])
+        self.modelled += count * (training.waiting.usable & self.baseline.model.known)
+        if training.commit(np.exp(-count / np.minimum(age, memory))):
+            self.baseline.refit()
+        self.evidence.commit(np.exp(-count / np.minimum(age / HISTORY_FADING, memory)), self.run)
+        self.appoint()
+        # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
+        youngest = min(training.trained[training.waiting.usable], default=training.trained.max(initial=0))
+        self.due = int(max(np.clip(youngest // 8, WARM_UP, BLOCK), min(youngest // 32, DAY / tick)))
+
+    def distrust(self) -> None:
+        """Keep what has not trained yet from doing so, because a fault reaches further than those it is blamed on.
+
+        Only a sensor that is still learning needs the others' samples: then just the fault's dependants sit out.
+        """
+        training = self.baseline.training
+        learning = (training.trained < 2 * self.maturity) & training.filling.usable & ~self.aside
+        sensors = self.aside | self.baseline.model.dependants(self.aside) | (not learning.any())
+        training.distrust(sensors)
+        self.evidence.distrust(sensors)
+
+    def appoint(self) -> None:
+        """Settle which sensors are judged."""
+        calibrated = self.evidence.history[COUNT, 0] >= CALIBRATED
+        self.ready = calibrated & (self.modelled >= self.maturity) & self.baseline.model.known
+        self.judged = self.ready & ~self.context & ~self.baseline.switches
+
+    def reset(self, sensors: Mask) -> None:
+        """Drop the evidence against these sensors."""
+        self.evidence.reset(sensors)
+        self.pairs.reset(sensors)
+        self.score[sensors] = 0
+
+    def regroup(self, source: Indices) -> None:
+        """Follow a change of sensors: sensor k was `source[k]`, or starts afresh where that is NEW."""
+        noise = regrouped(self.baseline.noise, source)
+        self.baseline.regroup(source)
+        self.symptoms.regroup(source)
+        self.pairs.regroup(source)
+        for name in "context", "aside", "score", "expected":
+            setattr(self, name, regrouped(getattr(self, name), source))
+        source = np.where((self.baseline.noise > RESHAPED * noise).any(0) & ~self.aside, NEW, source)
+        self.evidence.regroup(source, self.run)
+        self.modelled = regrouped(self.modelled, source)
+        self.due = min(self.due, BLOCK)
+        self.appoint()

@@ -1,0 +1,94 @@
+"""Evidence: each channel's running average, as a share of the limit that its healthy history sets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.channels import QUICK, RATE, SYMPTOM, VIEW
+from edgewatch.detect.limits import COUNT, PEAK, SQUARES, TOTAL, Limits, limits
+
+ORDINARY = 0.15  # share of its limit below which an average has not begun to rise
+CEILING = 1.3  # limits that an incident's average may reach; more would only delay its clearing
+SUBDUED = 0.55  # the same for a slow average, while a quick one shows the fault
+PEAK_FADING = 0.8  # the power of the history's forgetting factor that applies to its peak
+
+
+def _zeros(*shape: int) -> Floats:
+    return np.zeros((*shape, len(SYMPTOM), 0), np.float32)
+
+
+@dataclass
+class Evidence:
+    """Arrays end in channel × sensor. Like the baseline's, the history takes a block only after a wait."""
+
+    average: Floats = field(default_factory=_zeros)
+    ratio: Floats = field(default_factory=_zeros)  # of the average's excess to its limit; 1 is an alarm
+    rising: Floats = field(default_factory=_zeros)  # samples since the average was last ordinary
+    history: Floats = field(default_factory=lambda: _zeros(4))
+    filling: Floats = field(default_factory=lambda: _zeros(4))
+    waiting: Floats = field(default_factory=lambda: _zeros(4))
+    limits: Limits = field(default_factory=lambda: limits(_zeros(4), _zeros(), 1))
+
+    def add(self, symptoms: Floats, fresh: Mask) -> Floats:
+        """Take one sample's symptoms, and return each sensor's highest ratio."""
+        bounds, block = self.limits, self.filling
+        weight = fresh.astype(np.float32).take(VIEW, 0)
+        value = symptoms.take(SYMPTOM, 0)
+        np.maximum(value, bounds.lowest, out=value)
+        np.minimum(value, bounds.highest, out=value)
+        self.average += (value - self.average) * weight * RATE
+        excess = self.average - bounds.usual
+        block[COUNT] += weight
+        block[TOTAL] += value * weight
+        block[SQUARES] += excess * excess * weight
+        np.maximum(block[PEAK], excess, out=block[PEAK])
+        self.ratio = excess / bounds.limit
+        self.rising += 1
+        self.rising *= self.ratio > ORDINARY
+        return np.asarray(self.ratio.max(0))
+
+    def restrain(self, sensors: Indices) -> bool:
+        """Keep an incident's averages from storing up evidence that would outlast the fault.
+
+        While a quick average shows it, the slow ones are held low, to judge what follows. Says if one does.
+        """
+        ratio = self.ratio[:, sensors]
+        blatant = bool((ratio * QUICK > 1).any())
+        ratio = np.minimum(ratio, np.where(blatant & ~QUICK, SUBDUED, CEILING))
+        self.average[:, sensors] = self.limits.usual[:, sensors] + ratio * self.limits.limit[:, sensors]
+        return blatant
+
+    def reset(self, sensors: Mask) -> None:
+        self.average[:, sensors] = self.limits.usual[:, sensors]
+        self.ratio[:, sensors] = self.rising[:, sensors] = 0
+
+    def distrust(self, sensors: Mask) -> None:
+        """Keep the waiting samples of these sensors out of the history."""
+        self.filling[..., sensors] = self.waiting[..., sensors] = 0
+
+    def commit(self, keep: Floats, run: float) -> None:
+        """Add the waiting block to the history, whose weight is multiplied by `keep`, and begin a new one."""
+        block, history = self.waiting, self.history
+        keep = np.where(block[COUNT] > 0, keep, 1)
+        history[:PEAK] = history[:PEAK] * keep + block[:PEAK]
+        history[PEAK] = np.maximum(history[PEAK] * keep**PEAK_FADING, block[PEAK])
+        self.waiting, self.filling = self.filling, np.zeros_like(block)
+        self.calibrate(run)
+
+    def calibrate(self, run: float) -> None:
+        """Set the limits for one false alert in `run` samples."""
+        # Without a history, a channel starts from the waiting block's mean: its excess so far means nothing.
+        new = self.history[COUNT] == 0
+        sums = np.where(new, self.waiting, self.history)
+        usual = sums[TOTAL] / np.maximum(sums[COUNT], 1)
+        np.copyto(self.average, usual, where=new)
+        self.waiting[SQUARES:] *= ~new
+        self.limits = limits(self.history, usual, run)
+
+    def regroup(self, source: Indices, run: float) -> None:
+        for name in "average", "ratio", "rising", "history", "filling", "waiting":
+            setattr(self, name, regrouped(getattr(self, name), source))
+        self.calibrate(run)

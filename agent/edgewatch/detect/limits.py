@@ -1,0 +1,79 @@
+"""How far each channel may stray from its healthy mean, given its healthy history."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewatch.detect.arrays import Floats
+from edgewatch.detect.channels import LONGEST, MARGIN, PAIR, SHORTEST, SPAN, WHITE, channel
+from edgewatch.detect.symptoms import ERRATIC, HIGH
+
+COUNT, TOTAL, SQUARES, PEAK = range(4)  # the rows of a history; the last two are of the average's excess
+
+FREEDOM = 2.5  # Student's degrees of freedom for each independent stretch of history
+CHANCES = 1.5  # to raise a false alert, for each sensor and independent stretch
+WHITE_CHANCES = 30.0  # the same for the floor, which all channels of a Gaussian sensor share
+PAIR_CHANCES = 10.0  # the same for each pair and sample; it includes the head starts that pairs may get
+SLACK = 1.15  # on a limit that comes from the history and not from theory
+PAIR_SLACK = 1.35  # on the highest z-score that a sensor's healthy pairs have reached
+REACH = 1.7  # limits that one sample can count for, at span 4: an alarm then takes at least four samples
+GAUSSIAN = 0.85  # a sensor's liveliness may vary 1 / this times as much as a Gaussian's, and still be tame
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Arrays are channel × sensor, unless they say otherwise."""
+
+    usual: Floats  # the healthy mean
+    limit: Floats  # the excess over it that is an alarm
+    lowest: Floats  # what one sample's symptom is raised to, at least
+    highest: Floats
+    independent: Floats  # per sensor: the independent stretches in the history of its residual
+    persistence: Floats  # per sensor: samples for which its healthy residual stays on one side
+    tame: Floats  # per sensor: 1 if its steps are Gaussian, and less the burstier they are
+
+
+def limits(history: Floats, usual: Floats, run: float) -> Limits:
+    """Set limits for about one false alert, from all sensors together, in `run` samples.
+
+    A limit is Student's quantile for the independent stretches seen, so it is wide for a young or
+    wandering sensor. It widens further where the healthy peak shows a heavier tail than a Gaussian's,
+    and is never narrower than independent Gaussian samples need.
+    """
+    p = history.shape[-1]
+    count = np.maximum(history[COUNT], 1).astype(float)
+    variance = history[SQUARES] / count + 1e-12
+    # Averaging shrinks a variance only past the time for which the symptom stays correlated.
+    memory = np.clip(SPAN[LONGEST] * variance[LONGEST] / variance, SPAN, SPAN[LONGEST])
+    independent = count / memory
+    freedom = FREEDOM * independent
+    student = np.sqrt(freedom * np.expm1(np.minimum(_squared_z(CHANCES * p * run / memory) / freedom, 20)))
+    deviation = np.sqrt(np.maximum(variance, history[PEAK] ** 2 / (2 * np.log(2 + independent))))
+    floor = WHITE * np.sqrt(_squared_z(WHITE_CHANCES * p * run / SPAN))
+    limit = np.maximum(SLACK * student * deviation, floor)
+
+    # A CUSUM of a true likelihood ratio has a known tail. The history can only show that it is not true.
+    inflation = np.maximum(usual[PAIR] / np.sqrt(_squared_z(2.5 * p + 2)), 1)
+    seen = PAIR_SLACK * inflation * (usual[PAIR] + history[PEAK, PAIR])
+    limit[PAIR] = np.maximum(np.sqrt(_squared_z(PAIR_CHANCES * p * p * run)), seen) - usual[PAIR]
+    limit *= MARGIN
+
+    reach = np.where(count >= 64, REACH * np.sqrt(np.maximum(SPAN / 4, 1)) * limit, 8)[SHORTEST]
+    quick, slow, lively = channel(HIGH, 4), channel(HIGH, 64), channel(ERRATIC, 16)
+    arrays = (
+        usual,
+        limit,
+        usual - reach,
+        usual + reach,
+        independent[quick],
+        64 * np.minimum(variance[slow] / variance[quick], 1),
+        np.minimum(WHITE[lively] / np.sqrt(variance[lively]) / GAUSSIAN, 1),
+    )
+    return Limits(*(array.astype(np.float32) for array in arrays))
+
+
+def _squared_z(chances: Floats | float) -> Floats:
+    """The square of the z-score that a Gaussian passes about once in so many chances."""
+    return np.asarray(2 * np.log(np.maximum(chances, 5)))

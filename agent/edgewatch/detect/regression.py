@@ -1,0 +1,67 @@
+"""Every sensor's sparse regression on a few others, chosen greedily from a correlation matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edgewatch.detect.arrays import Floats, Indices, Mask
+
+PREDICTORS = 8  # at most, for one sensor: a fault then disturbs few neighbours, and a sample costs O(p)
+SIGNIFICANCE = 5.0  # χ² that a predictor must earn, on top of the 2 ln(candidates) that chance gives
+CHUNK = 128  # sensors regressed at once, to bound memory
+
+
+def regress(
+    correlation: Floats, ridge: Floats, samples: Floats, allowed: Mask, anchors: Mask | None = None
+) -> tuple[Indices, Floats, Floats]:
+    """Regress each of the first p variables on the variables that its row of `allowed` permits.
+
+    `ridge` is added to the diagonal, `samples` says how much data each target has, and `anchors`
+    marks predictors that need not beat the best that chance offers. Returns the p×PREDICTORS chosen
+    variables, their weights (zero in unused places), and the variance left unexplained.
+    """
+    p, size = allowed.shape
+    chosen, weights, left = np.zeros((p, PREDICTORS), np.intp), np.zeros((p, PREDICTORS)), np.ones(p)
+    for start in range(0, p, CHUNK):
+        rows = np.arange(start, min(start + CHUNK, p))
+        bar = np.full((len(rows), size), SIGNIFICANCE + 2 * np.log(size), np.float32)
+        if anchors is not None:
+            bar[:, :p][anchors[rows]] = SIGNIFICANCE
+        bar /= samples[rows, None]
+        bar[~allowed[rows]] = np.inf
+        chosen[rows], weights[rows], left[rows] = _select(correlation, ridge, rows, bar)
+    return chosen, weights, left
+
+
+def _select(
+    correlation: Floats, ridge: Floats, targets: Indices, bar: Floats
+) -> tuple[Indices, Floats, Floats]:
+    """Forward selection for all targets at once: a pivoted Cholesky factorisation each."""
+    count, size = bar.shape
+    each = np.arange(count)
+    cross = correlation[targets].astype(float)  # of the target and each candidate, given those chosen
+    novel = np.tile(1 + ridge, (count, 1))  # a candidate's variance, given those chosen
+    left = 1 + ridge[targets]
+    bar[each, targets] = np.inf
+    factor = np.zeros((count, PREDICTORS, size))
+    chosen, loads = np.zeros((count, PREDICTORS), np.intp), np.zeros((count, PREDICTORS))
+    for k in range(PREDICTORS):
+        gain = cross * cross / novel
+        # Pairs seen over different spans can disagree; then a gain exceeds what is left, and is not real.
+        gain *= (gain > bar * (left[:, None] - gain)) & (gain < left[:, None] - ridge[targets, None] / 2)
+        best = chosen[:, k] = gain.argmax(1)
+        used = gain[each, best] > 0
+        if not used.any():
+            break
+        scale = used / np.sqrt(novel[each, best])
+        column = correlation[best] - (factor[each, :k, best][:, None] @ factor[:, :k])[:, 0]
+        column[each, best] += ridge[best]
+        column *= scale[:, None]
+        factor[:, k], loads[:, k] = column, cross[each, best] * scale
+        cross -= column * loads[:, k, None]
+        novel = np.maximum(novel - column * column, ridge)
+        left -= loads[:, k] ** 2
+        bar[each, best] = np.inf
+    upper = np.triu(np.take_along_axis(factor, chosen[:, None], 2))
+    upper += np.eye(PREDICTORS) * (loads == 0)[:, None]
+    return chosen, np.linalg.solve(upper, loads[..., None])[..., 0], left

@@ -1,0 +1,85 @@
+"""The sums that the baseline is fitted to. A block of samples waits before it joins them, in case it holds a fault."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, add_outer, regrouped
+from edgewatch.graph.covariance import RunningCovariance
+
+WARM_UP = 32  # samples that only give a sensor a scale: nothing could yet tell a glitch in them from a value
+
+Item = TypeVar("Item", bound=np.generic)
+
+
+@dataclass
+class Block:
+    """Sums over consecutive rows, taken from the first of them so that float32 is enough."""
+
+    origin: Floats = field(default_factory=lambda: np.zeros(2))
+    total: Floats = field(default_factory=lambda: np.zeros(2))
+    products: Floats = field(default_factory=lambda: np.zeros((2, 2), np.float32))
+    usable: Mask = field(default_factory=lambda: np.zeros(0, bool))  # per sensor
+    count: int = 0
+
+
+@dataclass
+class Training:
+    """A row is [each sensor's step, each sensor's previous value, the sine and cosine of the day]."""
+
+    moments: RunningCovariance = field(default_factory=lambda: RunningCovariance.empty(2, np.float32))
+    filling: Block = field(default_factory=Block)
+    waiting: Block = field(default_factory=Block)
+    trained: Floats = field(default_factory=lambda: np.zeros(0))  # each sensor's samples in the moments
+
+    def add(self, row: Floats, missed: Floats, tolerated: int) -> None:
+        """Add a row. A sensor that has `missed` more than `tolerated` samples sits out the block."""
+        block = self.filling
+        if not block.count:
+            block.origin, block.usable = row, missed <= tolerated
+        row = row - block.origin
+        block.count += 1
+        block.total += row
+        add_outer(block.products, row.astype(np.float32))
+
+    def distrust(self, sensors: Mask) -> None:
+        """Keep the samples of these sensors that have not yet trained from ever doing so."""
+        self.filling.usable &= ~sensors
+        self.waiting.usable &= ~sensors
+
+    def commit(self, keep: Floats) -> bool:
+        """Train on the waiting block, with older samples' weight times `keep`. Says if there was anything."""
+        block = self.waiting
+        useful = bool(block.count and block.usable.any())
+        if useful:
+            mean = block.total / block.count
+            block.products /= -block.count
+            add_outer(block.products, mean.astype(np.float32))
+            block.products *= -1
+            keep = np.where(self.trained > WARM_UP, keep, 0)
+            usable, keep = _by_column(block.usable, True), _by_column(keep, keep.max())
+            self.moments.merge(block.count, block.origin + mean, block.products, usable, keep)
+            self.trained += block.count * block.usable
+        block.total[:] = block.products[:] = block.count = 0
+        self.waiting, self.filling = self.filling, block
+        return useful
+
+    def regroup(self, source: Indices) -> None:
+        p, moments = len(self.trained), self.moments
+        columns = np.concatenate((source, np.where(source == NEW, NEW, source + p), (2 * p, 2 * p + 1)))
+        moments.mean = regrouped(moments.mean, columns)
+        moments.covariance = regrouped(moments.covariance, columns, 2)
+        moments.weight = regrouped(moments.weight, columns, 2)
+        for block in self.filling, self.waiting:
+            block.origin, block.total = regrouped(block.origin, columns), regrouped(block.total, columns)
+            block.products = regrouped(block.products, columns, 2)
+            block.usable = regrouped(block.usable, source)
+        self.trained = regrouped(self.trained, source)
+
+
+def _by_column(by_sensor: NDArray[Item], clock: float) -> NDArray[Item]:
+    return np.concatenate((by_sensor, by_sensor, np.full(2, clock, by_sensor.dtype)))

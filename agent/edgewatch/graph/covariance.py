@@ -1,0 +1,65 @@
+"""A running covariance that stores no samples and lets values be missing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from edgewatch.errors import InputError
+
+CHUNK = 128  # rows of a matrix worked on at once, so that temporaries stay small
+
+
+@dataclass
+class RunningCovariance:
+    """The mean and covariance of all samples so far. Each pair counts the samples that had both values.
+
+    >>> running = RunningCovariance.empty(2)
+    >>> for sample in [[1, 2], [3, 6], [2, float("nan")]]:
+    ...     running.update(sample)
+    >>> running.mean.tolist(), running.weight.tolist()
+    ([2.0, 4.0], [[3.0, 2.0], [2.0, 2.0]])
+    """
+
+    mean: NDArray[np.float64]
+    covariance: NDArray[np.floating[Any]]
+    weight: NDArray[np.floating[Any]]  # samples behind each entry
+
+    @classmethod
+    def empty(cls, size: int, dtype: DTypeLike = np.float64) -> RunningCovariance:
+        return cls(np.zeros(size), np.zeros((size, size), dtype), np.zeros((size, size), dtype))
+
+    def update(self, sample: ArrayLike) -> None:
+        """Add one sample, in which NaN is a missing value."""
+        values = np.asarray(sample, float)
+        if values.shape != self.mean.shape:
+            raise InputError(f"a sample needs {len(self.mean)} values, but has the shape {values.shape}")
+        self.merge(1, values, np.zeros_like(self.covariance), np.isfinite(values))
+
+    def merge(
+        self,
+        count: float,
+        mean: NDArray[np.float64],
+        covariance: NDArray[np.floating[Any]],
+        present: NDArray[np.bool_],
+        keep: ArrayLike = 1.0,
+    ) -> None:
+        """Add a block of `count` samples of the `present` variables, given its own mean and covariance.
+
+        The weight of what a present variable had seen before is first multiplied by `keep`.
+        """
+        dtype = self.covariance.dtype
+        keep = np.broadcast_to(keep, mean.shape).astype(dtype)
+        shift = np.where(present, mean - self.mean, 0)
+        step = shift.astype(dtype)
+        for start in range(0, len(mean), CHUNK):
+            rows = slice(start, start + CHUNK)
+            both, weight = present[rows, None] & present, self.weight[rows]
+            np.copyto(weight, weight * np.minimum(keep[rows, None], keep) + count, where=both)
+            share = np.divide(count, weight, out=np.zeros_like(weight), where=both)
+            self.covariance[rows] *= 1 - share
+            self.covariance[rows] += share * (covariance[rows] + (1 - share) * step[rows, None] * step)
+        self.mean += shift * count / np.maximum(self.weight.diagonal(), count)
