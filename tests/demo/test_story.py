@@ -13,7 +13,10 @@ from edgewatch.settings import Settings
 class ScriptedRig:
     def __init__(self, phase, step, kind, sensor):
         self.settings, self.plant, self.status, self.events = Settings(), Plant(), {"phase": phase}, deque()
-        self.countdown, self.event = step, {"type": kind, "state": "raised", "sensors": [{"name": sensor}]}
+        self.countdown, self.event = (
+            step,
+            {"type": kind, "state": "raised", "sensors": [{"name": sensor}], "edges": []},
+        )
 
     def step(self):
         self.countdown -= 1

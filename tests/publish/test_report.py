@@ -14,13 +14,8 @@ from tests.support.daemon import EDGEWATCH
 from tests.support.schema import validate_event
 from tests.support.snapshots import HOSTILE
 
-START, FAULT, REPAIR, QUIET, ROWS = (
-    1_798_761_600,
-    900,
-    1100,
-    1500,
-    1600,
-)  # Unix seconds, then rows of a minute
+START = 1_798_761_600  # Unix seconds; then a row a minute
+LEARNED, FAULT, REPAIR, QUIET, ROWS = 2000, 2200, 2300, 2700, 2760
 NAMES = [f"{HOSTILE[k % 6]}{k}" for k in range(12)]
 CULPRIT = Plant().names.index(Plant.culprit)
 
@@ -42,7 +37,7 @@ def replay(folder, rows, from_stdin=False):
         "-" if from_stdin else table,
         "--json",
         "--learn-samples",
-        "700",
+        str(LEARNED),
         "--report",
         report,
     ]

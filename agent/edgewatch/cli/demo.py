@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import textwrap
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -10,6 +11,8 @@ from typer import Option
 
 from edgewatch.cli import options
 from edgewatch.cli.terminal import printable, tell
+
+INDENT = " " * 9  # the widest state, and a space
 
 
 def demo(
@@ -42,7 +45,12 @@ def _print_json(event: dict[str, Any]) -> None:
 
 
 def _print_words(event: dict[str, Any]) -> None:
-    lines = [f"{event['state'].upper()}  {event['summary']}"]
+    lines = textwrap.wrap(
+        f"{event['state'].upper():{len(INDENT)}}{event['summary']}", 100, subsequent_indent=INDENT
+    )
     if event["state"] in ("raised", "updated"):
-        lines += ["  {a} - {b}: {change}, {before:.2f} to {after:.2f}".format_map(e) for e in event["edges"]]
-    print("", *map(printable, lines), "", sep="\n", flush=True)
+        lines += [
+            INDENT + "{change}: {a} with {b}, {before:.2f} to {after:.2f}".format_map(e)
+            for e in event["edges"]
+        ]
+    print(*map(printable, lines), sep="\n", flush=True)

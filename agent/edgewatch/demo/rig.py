@@ -23,8 +23,8 @@ from edgewatch.service import daemon
 from edgewatch.service.broker import Connection
 from edgewatch.settings import Settings
 
-TICK = 0.04  # seconds a step of the plant; a machine many times slower than a laptop keeps up
-LEARN_SAMPLES = 400
+TICK = 0.02  # seconds a step of the plant; a machine many times slower than a laptop keeps up
+LEARN_SAMPLES = 800  # enough for the model to tell the flow meter from its closest neighbour
 
 
 class Rig:

@@ -12,7 +12,7 @@ from edgewatch.errors import EdgewatchError
 # In steps of the plant, so that a slower machine gets more time.
 CALM = round(2 / TICK)  # of healthy watching before the first fault
 PATIENCE = round(20 / TICK)  # for the alert
-INTERVAL = round(60 / TICK)  # that a fault lasts, and between faults: time to look at the page
+INTERVAL = round(30 / TICK)  # that a fault lasts, and between faults: time to look at the page
 
 
 @dataclass
@@ -22,7 +22,8 @@ class Story:
     rig: Rig
     say: Callable[[str], None]
     show: Callable[[dict[str, Any]], None]
-    _blamed: str | None = None  # by the latest change event that left its incident open
+    _blamed: str | None = None  # by the latest change event, if that left its incident open
+    _explained: bool = False  # that event names a broken relationship too
 
     def first_fault(self) -> None:
         """Return once the agent has named the faulty sensor, and raise EdgewatchError if it does not."""
@@ -39,14 +40,15 @@ class Story:
                 f"the demo's agent blamed {self._blamed} before any fault; please report this"
             )
         self._fail()
-        if not self._run(PATIENCE, lambda: self._blamed == plant.culprit):
+        self._run(PATIENCE, lambda: self._blamed == plant.culprit and self._explained)
+        if self._blamed != plant.culprit:
             blamed = self._blamed or "no sensor"
             raise EdgewatchError(f"the demo's agent blamed {blamed}, not {plant.culprit}; please report this")
         self.say("That is the faulty sensor. No limit on a single reading would have caught it.")
 
     def go_on(self) -> None:
         """Repair and break the plant in turn, for ever."""
-        self.say("The meter will be repaired in a minute. Ctrl-C ends the demo. Meanwhile, try:")
+        self.say("The meter will be repaired in half a minute. Ctrl-C ends the demo. Meanwhile, try:")
         self.say(f"  edgewatch status --broker {self.rig.settings.broker} --name {self.rig.settings.name}")
         while True:
             self._run(INTERVAL)
@@ -69,6 +71,7 @@ class Story:
                 if event["type"] == "change":
                     still_open = event["state"] in ("raised", "updated")
                     self._blamed = event["sensors"][0]["name"] if still_open else None
+                    self._explained = bool(event["edges"])
             if until():
                 return True
         return False

@@ -208,10 +208,9 @@ function graphCard(title) {
   }
   function update({ edges, status }, incidents) {
     const next = buildGraph(edges, incidents);
-    const nextShape = JSON.stringify([
-      next.nodes.map((n) => n.name),
-      next.links.map((l) => [l.from, l.to, l.tree, l.change]),
-    ]);
+    // Weak edges come and go with each refit, so only the tree and the changes may move the nodes.
+    const skeleton = next.links.filter((link) => link.tree).map(pairKey);
+    const nextShape = JSON.stringify([next.nodes.map((node) => node.name), skeleton]);
     if (nextShape === shape) next.parts = graph.parts;
     [graph, shape] = [next, nextShape];
     const undrawn = status.sensors - graph.nodes.length;

@@ -83,6 +83,7 @@ function shortList(title, items) {
 function incidentCard(incident, badges, timing) {
   const change = incident.type === "change";
   const culprit = incident.sensors[0]?.name;
+  const [finding, ...advice] = incident.summary.split(/(?<=\. )/);
   const sensors = incident.sensors.map(({ name, kind, score }) =>
     html(
       "li",
@@ -105,7 +106,7 @@ function incidentCard(incident, badges, timing) {
       badges,
       html("code", incident.id),
     ),
-    html("h3", incident.summary),
+    html("h3", finding, advice.length > 0 && html("span.advice", advice)),
     html("p.note.timing", timing),
     html(
       "div.lists",

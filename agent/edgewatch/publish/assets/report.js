@@ -25,7 +25,15 @@ function reportVerdict({ status, incidents, start, watching }) {
     : verdict("good", "No incident found", detail);
 }
 
+/** The model goes on with a silent sensor's last value for a while, but those are no readings. */
+function dropHeldValues({ type, trace, onset, ended }) {
+  if (type !== "silence" || !trace) return;
+  const silent = (time) => time > seconds(onset) && !(ended && time >= seconds(ended));
+  trace.value = trace.value.map((value, k) => (silent(trace.time[k]) ? null : value));
+}
+
 function readingsFigure(incident) {
+  dropHeldValues(incident);
   if (!incident.trace?.value.some((value) => value != null)) return null;
   const keys = [legendItem("value", "Read"), legendItem("expected", "Expected from the other sensors")];
   const caption = html(
