@@ -84,8 +84,10 @@ class Group:
         self.lockstep = 2 * int(np.count_nonzero(self.sampler.rhythm.hold)) <= len(self.sampler.names)
 
     def _set_kind(self, k: int, sensor: Sensor) -> None:
+        was_context = self.sampler.rhythm.context[k]
         self.sampler.counter[k], self.sampler.rhythm.context[k] = sensor.kind == "counter", sensor.context
-        self.monitor.set_context(self.sampler.names[k], sensor.context)
+        if sensor.context or was_context:
+            self.monitor.set_context(self.sampler.names[k], sensor.context)
 
     def view(self, paused: bool) -> GroupView:
         m = self.monitor
