@@ -11,7 +11,7 @@ from edgewatch.demo.plant import Plant
 from edgewatch.pipeline import Pipeline
 from edgewatch.service.journal import Journal
 from edgewatch.service.store import Store
-from tests.support.rig import SETTINGS, START
+from tests.support.rig import LEARN, SETTINGS, START
 
 FIXTURE = Path(__file__).with_name("format-1")
 
@@ -19,8 +19,8 @@ FIXTURE = Path(__file__).with_name("format-1")
 def interrupted_plant():
     """A plant in the middle of a fault, and what it has sent so far."""
     plant, messages = Plant(1), []
-    for second in range(700):
-        if second == 550:
+    for second in range(LEARN + 300):
+        if second == LEARN + 200:
             plant.fail()
         messages += plant.messages(START + second)
     return plant, messages

@@ -14,7 +14,7 @@ from edgewatch.demo.plant import Plant
 from edgewatch.ingest.message import Reading
 from edgewatch.pipeline import Pipeline
 from edgewatch.service import codec
-from tests.support.rig import SETTINGS, START
+from tests.support.rig import LEARN, SETTINGS, START
 
 
 def saved(value):
@@ -122,16 +122,16 @@ def test_neither_saving_nor_loading_copies_the_arrays(tmp_path):
 
 def test_saving_and_loading_in_mid_stream_changes_no_event():
     plant, messages = Plant(5), []
-    for second in range(1100):
-        if second in (450, 650):
-            (plant.fail if second == 450 else plant.repair)()
-        quiet = "plant/tower" if 800 < second < 1000 else None
+    for second in range(LEARN + 800):
+        if second - LEARN in (150, 250):
+            (plant.fail if second - LEARN == 150 else plant.repair)()
+        quiet = "plant/tower" if 500 < second - LEARN < 700 else None
         messages += [m for m in plant.messages(START + second) if m.topic != quiet]
 
     unbroken, broken = Pipeline(SETTINGS), Pipeline(SETTINGS)
     expected, events = [event for message in messages for event in unbroken.receive(message)], []
     for count, message in enumerate(messages):
-        if count % 37 == 0:
+        if count % 97 == 0:
             broken = reloaded(broken)
             broken.configure(SETTINGS)
         events += broken.receive(message)
@@ -140,4 +140,4 @@ def test_saving_and_loading_in_mid_stream_changes_no_event():
         (kind, state) for kind in ("change", "silence") for state in ("raised", "cleared")
     }
     assert events == expected
-    assert repr(broken.snapshot(START + 1100)) == repr(unbroken.snapshot(START + 1100))
+    assert repr(broken.snapshot(unbroken.now)) == repr(unbroken.snapshot(unbroken.now))

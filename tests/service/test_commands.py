@@ -3,7 +3,7 @@
 import pytest
 
 from edgewatch.service import commands, keeper
-from tests.support.rig import LEARN, Rig
+from tests.support.rig import Rig
 
 
 def test_accept_ends_an_incident_and_undo_reopens_it(rig):
@@ -65,9 +65,9 @@ def test_undo_expires_before_it_could_throw_away_much(rig):
 
 
 def test_a_pause_raises_nothing_and_ends_by_itself_or_on_request(rig):
-    rig.learn().request("pause", seconds=LEARN)
+    rig.learn().request("pause", seconds=100)
     rig.plant.fail()
-    rig.feed(LEARN - 1)
+    rig.feed(99)
     assert (rig.events(), rig.client.status["phase"]) == ([], "paused")
     rig.fault()
     assert rig.request("pause")["data"]["phase"] == "paused"

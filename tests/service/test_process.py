@@ -10,10 +10,11 @@ import sys
 from tests.service.make_format_1 import save_state
 from tests.support.broker import wait_for
 from tests.support.daemon import Daemon
+from tests.support.rig import LEARN
 
 
 def test_an_operator_handles_an_incident_from_the_command_line(broker, tmp_path):
-    daemon = Daemon(broker, tmp_path, "--tick", 1, "--learn-samples", 300)
+    daemon = Daemon(broker, tmp_path, "--tick", 1, "--learn-samples", LEARN)
     save_state(daemon.state_dir)
     with daemon:
         incident = json.loads(daemon.cli("status", "--json").stdout)["incidents"][0]["id"]

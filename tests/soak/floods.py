@@ -20,6 +20,7 @@ MEMORY = 96  # MiB: a quarter of the unit's MemoryMax
 SECONDS = 15
 SMALL = packet("noise/small", b'{"a":1,"b":2,"c":3,"d":4,"e":5}')
 WIDE = packet("noise/wide", orjson.dumps({f"f{k}": k % 10 for k in range(1000)}))
+JUNK = [b"".join(packet(f"junk/{batch}/{k}", b"1.5") for k in range(1000)) for batch in range(100)]
 
 
 def huge_payload(link):
@@ -28,8 +29,8 @@ def huge_payload(link):
 
 
 def many_topics(link):
-    for batch in range(100):
-        link.sendall(b"".join(packet(f"junk/{batch}/{k}", b"1.5") for k in range(1000)))
+    for batch in JUNK:
+        link.sendall(batch)
         time.sleep(0.05)
     return 100_000
 

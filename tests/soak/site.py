@@ -1,24 +1,26 @@
 """The demo's plant, publishing in real time from a thread."""
 
 import threading
+import time
 
 from edgewatch.demo.plant import Plant
-from tests.support.broker import Client, wait_for
+from tests.support.broker import wait_for
+from tests.support.load import packet, publisher
 
 TICK = 0.01  # seconds
-OPTIONS = ("--tick", TICK, "--learn-samples", 1000)
+# A young model would raise a false alert every minute at this tick, and hide those under test.
+OPTIONS = ("--tick", TICK, "--learn-samples", 1000, "--false-alerts-per-month", 0.01)
 
 
 class LivePlant:
     def __init__(self, broker):
         self.plant = Plant(2)
-        self._client, self._stop = Client(broker), threading.Event()
+        self._link, self._stop = publisher(broker), threading.Event()
         self._thread = threading.Thread(target=self._publish, daemon=True)
 
     def _publish(self):
-        while not self._stop.wait(TICK):
-            for message in self.plant.messages(0.0):
-                self._client.publish(message.topic, message.payload)
+        while not self._stop.wait(TICK - time.monotonic() % TICK):
+            self._link.sendall(b"".join(packet(m.topic, m.payload) for m in self.plant.messages(0.0)))
 
     def expect_fault_named(self, daemon):
         """Once the agent is calm, break the plant and wait for a new alert that blames the culprit."""
@@ -43,4 +45,4 @@ class LivePlant:
     def __exit__(self, *_):
         self._stop.set()
         self._thread.join()
-        self._client.close()
+        self._link.close()

@@ -11,8 +11,8 @@ from tests.support.broker import free_port
 from tests.support.daemon import Subscriber, fetch
 
 START = 1_800_000_000.25
-LEARN = 300
-SETTINGS = Settings(name="test", tick=1.0, learn_samples=LEARN)
+LEARN = 600
+SETTINGS = Settings(name="test", tick=1.0, learn_samples=LEARN, false_alerts_per_month=0.01)
 
 
 class Rig:
