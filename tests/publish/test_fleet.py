@@ -15,7 +15,7 @@ from tests.support.daemon import Daemon, Subscriber
 from tests.support.schema import validate_event
 
 DOCS = Path(__file__).parents[2] / "docs"
-TICK, LEARN_SAMPLES = 0.015, 300
+TICK, LEARN_SAMPLES = 0.015, 400
 
 
 def example(page, start):

@@ -15,8 +15,8 @@ THINNING = 3  # each level keeps one in this many of the samples of the level be
 class _Row(NamedTuple):
     time: float
     columns: dict[str, int]
-    values: NDArray[np.float64]
-    expected: NDArray[np.float64]
+    values: NDArray[np.floating[Any]]
+    expected: NDArray[np.floating[Any]]
 
 
 class History:
@@ -29,7 +29,11 @@ class History:
         self._count = 0
 
     def add(
-        self, time: float, names: list[str], values: NDArray[np.float64], expected: NDArray[np.float64]
+        self,
+        time: float,
+        names: list[str],
+        values: NDArray[np.floating[Any]],
+        expected: NDArray[np.floating[Any]],
     ) -> None:
         if names != self._names:
             self._names, self._columns = list(names), {name: k for k, name in enumerate(names)}
