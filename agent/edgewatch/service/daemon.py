@@ -78,10 +78,9 @@ class Daemon(ExitStack):
 
     def turn(self) -> None:
         """Take what has come, close the ticks that are due, and send and save what follows from that."""
+        self._turn_started = started = self.clock.monotonic()
         with self._lock:
-            broke = self.clock.broke()
-            self._turn_started = started = self.clock.monotonic()
-            self._watch(broke)
+            self._watch(self.clock.broke())
             if requests := self._requests():
                 self._answer(requests.pop(0))
             if self._announcer.due(started):

@@ -56,9 +56,10 @@ class Keeper:
         self.journal.record(events)
         self._save("journal")
 
-    def changed(self, name: str) -> None:
-        """Save the file `name` as soon as its spacing allows."""
-        self._due[name] = min(self._due[name], self._saved[name] + SPACING[name])
+    def changed(self, name: str, delay: float = 0.0) -> None:
+        """Save the file `name` as soon as its spacing allows, but not within `delay` seconds."""
+        soonest = max(self._saved[name] + SPACING[name], self._clock.monotonic() + delay)
+        self._due[name] = min(self._due[name], soonest)
 
     def notice(self, snapshot: Snapshot) -> None:
         """Save what a snapshot shows to be new: a group that has learned, an acknowledgement or a pause."""
@@ -96,7 +97,7 @@ class Keeper:
             self.journal.undo_learned = self._learned
         self.journal.undo_time = self._clock.now()
         self._save("journal")
-        self.changed("model")
+        self.changed("model", delay=1.0)  # two large saves in one turn would make a long pause
 
     def undo(self) -> None:
         """Go back to the checkpoint, and tell subscribers of the incidents that this ends or reopens."""

@@ -77,10 +77,11 @@ class Store:
         return True
 
     def save(self, name: str, value: object, patience: float | None = None) -> bool:
-        """Write `value` now, and wait up to `patience` seconds for it to reach the disk. False if it failed.
+        """Write `value` to the disk, waiting for that until `patience` seconds from now. False if it failed.
 
         A slow card may take longer. The file then takes its place later, and `settle` collects the outcome.
         """
+        started = time.monotonic()
         self._collect(name, None)
         try:
             self._claim()
@@ -90,7 +91,7 @@ class Store:
             self._failed(name, error)
             return False
         self._commits[name] = in_background(partial(self._commit, name))
-        self._collect(name, patience)
+        self._collect(name, patience and max(0.0, started + patience - time.monotonic()))
         return name in self._commits or name not in self.errors
 
     def settle(self, patience: float | None = None) -> None:
