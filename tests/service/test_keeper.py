@@ -8,7 +8,7 @@ import pytest
 
 from edgewatch.events import Event
 from edgewatch.ingest.message import Message
-from edgewatch.service import journal, store
+from edgewatch.service import journal, keeper, store
 from tests.service.make_format_1 import FIXTURE, interrupted_plant
 from tests.support import sparkplug
 from tests.support.rig import Rig
@@ -71,6 +71,19 @@ def test_an_incident_whose_model_is_lost_is_cleared_and_seq_goes_on(rig):
     events = rig.events()
     assert steps(events) == [(incident.id, "raised"), (incident.id, "cleared")]
     assert events[-1]["seq"] == len(events)
+
+
+def test_a_saved_model_that_keeps_crashing_the_agent_gives_way_to_the_older_one(rig):
+    rig.learn()
+    rig.pipeline.roster.groups[""].sampler.values = []  # whole on the disk, but unusable
+    rig.stop()
+    for _ in range(keeper.CRASHES):
+        with pytest.raises((IndexError, ValueError)), rig.start(connect=False).daemon:
+            rig.until(lambda: rig.daemon.connection.connected)
+            rig.feed(2)
+    assert rig.start().status()["phase"] == "watching"
+    assert (rig.settings.state_dir / "model.state.damaged").exists()
+    rig.fault()
 
 
 def test_no_seq_is_used_twice_after_the_journal_is_damaged(rig):

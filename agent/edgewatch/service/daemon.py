@@ -34,6 +34,7 @@ NAP = (
     0.05  # seconds that messages gather after a turn that had some; waking for each costs several times more
 )
 IDLE = 0.5  # seconds at most between turns
+LONG_TURN = 0.15  # seconds
 HEARTBEAT = 1.0  # seconds between two signs of life to systemd
 LOOK_WAIT = 3.0  # seconds that an HTTP client waits for the end of a turn
 PAUSES_KEPT = 300  # heartbeats over which the longest pause is reported
@@ -58,7 +59,7 @@ class Daemon(ExitStack):
         self._lock = threading.Lock()  # held for a turn; the HTTP thread takes it to make a snapshot
         self._topics = Topics(settings.name)
         self._pauses = deque([0.0], PAUSES_KEPT)
-        self._nap = self._waiting = False
+        self._nap = self._waiting = self._put_off = False
         self._heartbeat = self.clock.monotonic()
         self._logged = self._phase = ""
 
@@ -81,15 +82,10 @@ class Daemon(ExitStack):
         self._turn_started = started = self.clock.monotonic()
         with self._lock:
             self._watch(self.clock.broke())
-            if requests := self._requests():
-                self._answer(requests.pop(0))
-            if self._announcer.due(started):
-                snapshot = self.snapshot()
-                self.keeper.notice(snapshot)
-                self._announcer.announce(snapshot, self.health(), started)
-            if self._courier.deliver(self.keeper.journal.outbox, started):
-                self.keeper.changed("journal")
-            self.keeper.tend()
+            # After a refit, chores wait for the next turn, so that two long jobs do not make one pause.
+            self._put_off = not self._put_off and self.clock.monotonic() - started > LONG_TURN
+            if not self._put_off:
+                self._chores(started)
             self._pauses[-1] = max(self._pauses[-1], self.clock.monotonic() - started)
             self._report(started)
 
@@ -148,6 +144,17 @@ class Daemon(ExitStack):
             self._phase = pipeline.phase
             self._announcer.hurry()
             log.info("The phase is now: %s", self._phase)
+
+    def _chores(self, now: float) -> None:
+        if requests := self._requests():
+            self._answer(requests.pop(0))
+        if self._announcer.due(now):
+            snapshot = self.snapshot()
+            self.keeper.notice(snapshot)
+            self._announcer.announce(snapshot, self.health(), now)
+        if self._courier.deliver(self.keeper.journal.outbox, now):
+            self.keeper.changed("journal")
+        self.keeper.tend()
 
     def _requests(self) -> list[Message]:
         """They wait while the broker takes no output, or their responses would pile up without limit."""
@@ -210,7 +217,8 @@ class Daemon(ExitStack):
             systemd.notify(f"WATCHDOG=1\nSTATUS={self._phase.capitalize()}. {self._logged}")
 
     def _finish(self, failure: type[BaseException] | None, *_: object) -> None:
-        """After an exception the pipeline may be half updated, so the last good save must stand."""
-        if failure is None:
-            with self._lock:
+        with self._lock:
+            if failure is None:
                 self.keeper.tend(everything=True)
+            elif issubclass(failure, Exception):
+                self.keeper.crashed()

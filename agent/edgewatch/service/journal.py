@@ -26,6 +26,7 @@ class Journal:
     acknowledged: frozenset[str] = frozenset()
     paused_until: float | None = None
     paused_for: float = 0.0  # seconds; bounds what is left of the pause if the clock is set back
+    crashes: int = 0  # exceptions that ended the agent since the model was last saved
     undo_learned: frozenset[str] = frozenset()  # the groups that had learned when the checkpoint was made
     undo_time: float | None = None  # of the last request that `undo` would take back
 

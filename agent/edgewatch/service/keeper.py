@@ -24,6 +24,7 @@ MODEL_PERIOD = 3600.0  # seconds
 SPACING = {"model": 60.0, "births": 30.0, "journal": 1.0}
 RETRY = 60.0  # seconds after a failed save
 PATIENCE = 0.3  # seconds that the loop waits for a save to reach the card, unless it is the journal
+CRASHES = 5  # with one saved model, after which it is taken to be their cause, or they would never end
 SERIES = 3600.0  # seconds; requests closer together than this share one checkpoint
 UNDO_LIMIT = 7 * 86400.0  # seconds; after that, an undo would itself throw away too much learning
 
@@ -36,8 +37,11 @@ class Keeper:
         self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as is the next
         self._due = dict.fromkeys(SPACING, math.inf) | {"model": clock.monotonic() + MODEL_PERIOD}
 
-        pipeline = store.load("model", Pipeline)
         self.journal = store.load("journal", Journal) or Journal()
+        if self.journal.crashes >= CRASHES:
+            store.set_aside("model", f"the agent has crashed {CRASHES} times with it")
+            self.journal.crashes = 0
+        pipeline = store.load("model", Pipeline)
         self.pipeline = pipeline or Pipeline(settings)
         if births := store.load("births", Sparkplug):
             self.pipeline.reader.sparkplug = births
@@ -46,10 +50,19 @@ class Keeper:
         if not self._save("journal") or "journal" in store.damaged:
             # Numbers may have been used that the disk does not know of. Fewer than one a second were.
             self.journal.seq = max(self.journal.seq + 1, int(clock.now()))
-        self._resume(list(self.journal.latest.values()))
-        self._learned = _learned(self.pipeline.snapshot(clock.now()))
+        try:
+            self._resume(list(self.journal.latest.values()))
+            self._learned = _learned(self.pipeline.snapshot(clock.now()))
+        except Exception:
+            self.crashed()
+            raise
         if pipeline:
             log.info("Restored the model from %s, and it is %s", store.folder, pipeline.phase)
+
+    def crashed(self) -> None:
+        """Count an exception. The pipeline may be half updated, so its last save must stand."""
+        self.journal.crashes += 1
+        self._save("journal")
 
     def record(self, events: list[Event]) -> None:
         """Put `events` in the outbox, and on the disk before they can be published."""
@@ -151,6 +164,9 @@ class Keeper:
     def _save(self, name: str) -> bool:
         now = self._saved[name] = self._clock.monotonic()
         self._due[name] = now + MODEL_PERIOD if name == "model" else math.inf
+        if name == "model" and self.journal.crashes:
+            self.journal.crashes = 0
+            self._save("journal")
         value = {"model": self.pipeline, "births": self.pipeline.reader.sparkplug, "journal": self.journal}[
             name
         ]

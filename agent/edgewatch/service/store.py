@@ -45,12 +45,10 @@ class Store:
 
     def load(self, name: str, kind: type[T]) -> T | None:
         """The newest generation that is whole. Damaged ones are kept aside; a newer format is an error."""
-        for path in (self.path(name), self.path(name, "previous")):
+        for path in self._generations(name):
             try:
                 with path.open("rb") as file:
                     return codec.load(kind, file)
-            except FileNotFoundError:
-                continue
             except codec.NewerFormat as error:
                 raise InputError(
                     f"{path}: {error}; upgrade edgewatch, or choose another --state-dir"
@@ -60,11 +58,16 @@ class Store:
                     f"{path}: {error.strerror}; run as its owner, or choose another --state-dir"
                 ) from None
             except (codec.Damaged, OSError) as error:
-                self.damaged.add(name)
-                log.error("%s is damaged (%s), so it is kept aside as %s.damaged", path, error, path.name)
-                with suppress(OSError):
-                    path.replace(f"{path}.damaged")
+                self.set_aside(name, str(error))
         return None
+
+    def set_aside(self, name: str, cause: str) -> None:
+        """Stop using the newest generation that is left, and keep it for inspection."""
+        self.damaged.add(name)
+        for path in self._generations(name)[:1]:
+            log.error("%s is damaged (%s), so it is kept aside as %s.damaged", path, cause, path.name)
+            with suppress(OSError):
+                path.replace(f"{path}.damaged")
 
     def is_whole(self, name: str) -> bool:
         """Whether the newest generation is there and undamaged."""
@@ -103,9 +106,9 @@ class Store:
         """Delete both generations."""
         self._collect(name, None)
         self.errors.pop(name, None)
-        for generation in ("previous", "state"):
+        for path in reversed(self._generations(name)):
             with suppress(OSError):
-                self.path(name, generation).unlink()
+                path.unlink()
 
     def path(self, name: str, generation: str = "state") -> Path:
         return self.folder / f"{name}.{generation}"
@@ -115,6 +118,9 @@ class Store:
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
+
+    def _generations(self, name: str) -> list[Path]:
+        return [path for path in (self.path(name), self.path(name, "previous")) if os.path.lexists(path)]
 
     def _claim(self) -> None:
         """Lock the directory itself, which works on a read-only disk and ends with the process."""
