@@ -31,4 +31,5 @@ arm() {
 .venv/bin/python -m tests.soak.handover save "$work/state"
 arm -m tests.soak.handover open "$work/state"
 [ $# -gt 0 ] || set -- tests/graph tests/detect tests/pipeline tests/service/test_codec.py tests/service/test_wire.py
-arm -m pytest -q -p no:cacheprovider "$@"
+# One test starts a process, which would leave qemu, and one takes many minutes in it.
+arm -m pytest -q -p no:cacheprovider -k "not opens_no_socket and not 100_000" "$@"
