@@ -27,9 +27,11 @@ class Surprise(NamedTuple):
     own: Floats  # the innovation and the value
     predicted: Floats  # what the other sensors say of them
     residual: Floats  # the difference, in its own standard deviations
+    value: Floats  # in the sensor's unit, with holes and glitches filled in
     expected: Floats  # the predicted value, in the sensor's unit
     sound: Mask  # innovations that are fresh and no glitch
     repeated: Mask  # values that are exactly the last one
+    extreme: Mask  # values that are the sensor's least or greatest so far
 
 
 def _empty(*shape: int) -> Floats:
@@ -64,7 +66,7 @@ class Baseline:
         model = self.model
         present = abs(values) < LARGEST
         values = np.where(present, values, np.nan)
-        repeated = self._note(values, present)
+        repeated, extreme = self._note(values, present)
         gap = not -self.tick < time - self.time < GAP * self.tick
         self.time = time
         if gap:
@@ -95,8 +97,12 @@ class Baseline:
         unknown = ~fresh | (glitch | aside)
         if unknown.any():
             better, variance = self._fill_in(features.copy(), predicted, unknown, aside | (self.missed > 2))
+            # A doubtful estimate errs the same way for long, so it is discounted by its variance, not the root.
+            instead = (own - better) * np.sqrt(self.noise) / variance
+            # A sensor that agrees with one set aside is not at fault for disagreeing with its estimate.
+            use = ~aside & ((abs(instead) < abs(residual)) | (not aside.any()))
             np.copyto(predicted, better, where=~aside)
-            np.copyto(residual, (own - predicted) / np.sqrt(variance), where=~aside)
+            np.copyto(residual, instead, where=use)
             np.copyto(value, forecast + predicted[STEP] * model.spread[STEP], where=glitch | ~present)
             self.missed += 1
             self.missed[present] = 0
@@ -106,21 +112,25 @@ class Baseline:
         self.last = value
         fresh &= model.known if held is None else model.known & ~held
         expected = predicted[LEVEL] * model.spread[LEVEL] + model.mean
-        return Surprise(fresh, own, predicted, residual, expected, fresh[STEP] > glitch, repeated)
+        return Surprise(
+            fresh, own, predicted, residual, value, expected, fresh[STEP] > glitch, repeated, extreme
+        )
 
-    def _note(self, values: Floats, present: Mask) -> Mask:
-        """Track each sensor's range and resolution. Returns which values are exact repeats."""
+    def _note(self, values: Floats, present: Mask) -> tuple[Mask, Mask]:
+        """Track each sensor's range and resolution. Returns which values are repeats, and which extremes."""
         change = abs(values - self.reading)
         repeated = change == 0
         change[repeated] = np.nan
-        np.fmin(self.extent, (values, -values, change), out=self.extent)
+        latest = np.array((values, -values, change))
+        extreme = latest <= self.extent
+        np.fmin(self.extent, latest, out=self.extent)
         np.copyto(self.reading, values, where=present)
-        return np.asarray(repeated)
+        return repeated, extreme[0] | extreme[1]
 
     def _fill_in(
         self, features: Floats, estimate: Floats, unknown: Mask, stale: Mask
     ) -> tuple[Floats, Floats]:
-        """Predict again, with estimates for the `unknown` features and the previous values of `stale` sensors.
+        """Predict again, with estimates for `unknown` features and the previous values of `stale` sensors.
 
         Also returns each residual's variance, which grows with the doubt about the estimates it rests on.
         """

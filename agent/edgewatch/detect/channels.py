@@ -1,4 +1,4 @@
-"""Channels: each is one symptom averaged over one span. Short spans see a blatant fault, long ones a faint one."""
+"""Channels: one symptom averaged over one span. Short spans see a blatant fault, long ones a faint one."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from edgewatch.detect.symptoms import ASTRAY, ERRATIC, FROZEN, HIGH, JITTERY, LO
 # {span in samples: margin}). A margin multiplies the limit. It covers what a short history understates:
 # skewed and bursty symptoms need more than symmetric ones.
 TABLE: dict[int, tuple[int, float, dict[int, float]]] = {
-    HIGH: (LEVEL, 1.0, {4: 1.35, 16: 1.25, 64: 1.15, 256: 1.1}),
-    LOW: (LEVEL, 1.0, {4: 1.35, 16: 1.25, 64: 1.15, 256: 1.1}),
-    ERRATIC: (STEP, 0.8, {4: 1.55, 16: 1.6, 64: 1.8, 256: 2.0}),
-    ASTRAY: (LEVEL, 0.8, {4: 1.8, 16: 1.7, 64: 1.6, 256: 1.5}),
-    JITTERY: (STEP, 1.2, {16: 1.5, 64: 1.4}),
-    SLUGGISH: (LEVEL, 1.0, {16: 1.4, 64: 1.2, 256: 1.05}),
-    FROZEN: (LEVEL, 1.0, {4: 2.1, 256: 2.1}),
+    HIGH: (LEVEL, 1.0, {4: 1.1, 16: 1.1, 64: 1.1, 256: 1.05}),
+    LOW: (LEVEL, 1.0, {4: 1.1, 16: 1.1, 64: 1.1, 256: 1.05}),
+    ERRATIC: (STEP, 0.8, {4: 2.0, 16: 1.9, 64: 1.7, 256: 1.5}),
+    ASTRAY: (LEVEL, 0.8, {4: 1.25, 16: 1.35, 64: 1.5, 256: 1.5}),
+    JITTERY: (STEP, 1.2, {16: 1.6, 64: 1.6}),
+    SLUGGISH: (LEVEL, 1.5, {16: 1.4, 64: 1.2, 256: 1.0}),
+    FROZEN: (LEVEL, 1.0, {4: 2.5, 256: 2.3}),
     REWIRED: (LEVEL, 1.0, {1: 1.0}),
 }
 
@@ -25,6 +25,8 @@ _ROWS = [(s, view, sd, span, m) for s, (view, sd, spans) in TABLE.items() for sp
 SYMPTOM, VIEW = np.array([row[:2] for row in _ROWS]).T
 _DEVIATION, SPAN, MARGIN = np.array([row[2:] for row in _ROWS], np.float32).T[..., None]  # columns
 RATE = 1 / SPAN
+# The smallest excess that is worth an alert, however sure: one standard deviation, or about twice the variance.
+LEAST = np.where(SYMPTOM == SLUGGISH, 0.65, 1.0)[:, None]
 WHITE = _DEVIATION / np.sqrt(2 * SPAN - 1)  # the average's standard deviation on independent samples
 SHORTEST = np.searchsorted(SYMPTOM, SYMPTOM)  # the channel of the same symptom with the shortest span
 LONGEST = np.searchsorted(SYMPTOM, SYMPTOM, "right") - 1

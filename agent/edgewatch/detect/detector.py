@@ -10,7 +10,7 @@ from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, regrouped
 from edgewatch.detect.baseline import Baseline
 from edgewatch.detect.channels import PAIR
 from edgewatch.detect.clock import DAY
-from edgewatch.detect.evidence import CEILING, Evidence
+from edgewatch.detect.evidence import CEILING, Aim, Evidence
 from edgewatch.detect.limits import COUNT
 from edgewatch.detect.model import STEP
 from edgewatch.detect.pairs import Pairs, Window
@@ -28,7 +28,7 @@ RESHAPED = 2.0  # growth of a sensor's unexplained variance, on losing a predict
 class Detector:
     baseline: Baseline
     maturity: int  # samples that a sensor must have been modelled for before it is judged
-    run: float  # samples that the limits let pass between false alerts
+    aim: Aim
     symptoms: Symptoms = field(default_factory=Symptoms)
     pairs: Pairs = field(default_factory=Pairs)
     evidence: Evidence = field(default_factory=Evidence)
@@ -48,37 +48,34 @@ class Detector:
         if self.pairs.add(surprise.own[STEP], surprise.sound):
             ceiling = (limits.usual[PAIR] + CEILING * limits.limit[PAIR])[self.aside].max(initial=0)
             self.pairs.update(model, limits.tame, self.aside, ceiling, windows)
-        symptoms = self.symptoms.measure(surprise, model, self.pairs.strength)
+        symptoms = self.symptoms.measure(surprise, model, self.pairs.strength, self.aside)
         self.score = self.evidence.add(symptoms, surprise.fresh) * self.judged
         self.expected = surprise.expected
         self.due -= 1
 
     def train(self) -> None:
-        """Learn from the waiting block. A young model forgets fast, so that its first guesses do not linger."""
+        """Learn from the waiting block. A young model forgets fast, so its first guesses do not linger."""
         training, tick = self.baseline.training, self.baseline.tick
-        if self.aside.any():
-            self.distrust()
         count, age = training.waiting.count, np.maximum(training.trained, WARM_UP)
         memory = max(MEMORY[0] / tick, MEMORY[1])
         self.modelled += count * (training.waiting.usable & self.baseline.model.known)
         if training.commit(np.exp(-count / np.minimum(age, memory))):
             self.baseline.refit()
-        self.evidence.commit(np.exp(-count / np.minimum(age / HISTORY_FADING, memory)), self.run)
+        self.evidence.commit(np.exp(-count / np.minimum(age / HISTORY_FADING, memory)), self.judged, self.aim)
         self.appoint()
         # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
         youngest = min(training.trained[training.waiting.usable], default=training.trained.max(initial=0))
         self.due = int(max(np.clip(youngest // 8, WARM_UP, BLOCK), min(youngest // 32, DAY / tick)))
 
-    def distrust(self) -> None:
-        """Keep what has not trained yet from doing so, because a fault reaches further than those it is blamed on.
+    def distrust(self, sensors: Mask) -> None:
+        """Keep the samples of these sensors that have not yet trained from ever doing so."""
+        self.baseline.training.distrust(sensors)
+        self.evidence.distrust(sensors | self.baseline.model.dependants(self.aside))
 
-        Only a sensor that is still learning needs the others' samples: then just the fault's dependants sit out.
-        """
-        training = self.baseline.training
-        learning = (training.trained < 2 * self.maturity) & training.filling.usable & ~self.aside
-        sensors = self.aside | self.baseline.model.dependants(self.aside) | (not learning.any())
-        training.distrust(sensors)
-        self.evidence.distrust(sensors)
+    def note_cleared(self, sensors: Mask) -> None:
+        """An incident of these sensors has passed by itself."""
+        self.evidence.caution.note_cleared(sensors, self.aim.false_alerts_per_month)
+        self.evidence.calibrate(self.aim)
 
     def appoint(self) -> None:
         """Settle which sensors are judged."""
@@ -101,7 +98,7 @@ class Detector:
         for name in "context", "aside", "score", "expected":
             setattr(self, name, regrouped(getattr(self, name), source))
         source = np.where((self.baseline.noise > RESHAPED * noise).any(0) & ~self.aside, NEW, source)
-        self.evidence.regroup(source, self.run)
+        self.evidence.regroup(source, self.aim)
         self.modelled = regrouped(self.modelled, source)
         self.due = min(self.due, BLOCK)
         self.appoint()

@@ -10,8 +10,10 @@ from edgewatch.detect.arrays import Mask
 from edgewatch.detect.channels import PAIR, SPAN, SYMPTOM
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.edges import CONFIRMED, KEPT, Moved, changed_edges
+from edgewatch.detect.model import LEVEL, STEP
 from edgewatch.detect.pairs import Window
 from edgewatch.detect.symptoms import (
+    CALLED_FOR,
     FROZEN,
     JITTERY,
     LEVEL_MISFIT,
@@ -19,6 +21,7 @@ from edgewatch.detect.symptoms import (
     OFFSET,
     PROFILE_SPANS,
     REWIRED,
+    SHORTFALL,
     SLUGGISH,
     STEP_MISFIT,
 )
@@ -29,7 +32,6 @@ SCORE_WORTH = 2.0  # nats of misfit that one unit of score is worth, when suspec
 NEIGHBOURHOOD = 32  # sensors, at most, among which changed edges are sought
 LEAST_WINDOW = 16  # samples, below which no edge is judged
 BYSTANDER = 7.0, 10.0  # nats of CUSUM and of likelihood, for an edge that touches no blamed sensor
-GRADUAL = 32  # samples from onset to alarm, beyond which an offset is called a drift
 
 
 def culprit(detector: Detector, alarmed: int) -> int:
@@ -58,30 +60,42 @@ def onset(detector: Detector, alarmed: int) -> float:
     )
 
 
-def trouble(detector: Detector, sensor: int, took: float, lasted: float, unlinked: bool) -> Trouble:
-    """What ails a sensor, whose alarm `took` so many of the samples that its trouble has `lasted`.
+def trouble(detector: Detector, sensor: int, lasted: float, gradual: bool, unlinked: bool) -> Trouble:
+    """What ails a sensor whose trouble has `lasted` so many samples.
 
-    `unlinked` says that it has lost an edge.
+    `gradual` says that the trouble crept up on it, and `unlinked` that it has lost an edge.
     """
     ratio = detector.evidence.ratio[:, sensor]
     profile = detector.symptoms.profile[_span(lasted / 2), :, sensor]
-    strongest = SYMPTOM[ratio.argmax()]
-    if ratio[SYMPTOM == FROZEN][0] > 0.5:
+    unmoved, usual = detector.symptoms.unmoved[1, sensor], detector.evidence.limits.usual[SYMPTOM == FROZEN]
+    if ratio[SYMPTOM == FROZEN][0] > 0.5 or unmoved >= max(
+        3, min(lasted / 2, 32), 16 * usual[0, sensor] ** 2
+    ):
         return "stuck"
     one_sided = profile[OFFSET] ** 2 > 0.6 * profile[LEVEL_MISFIT] > 2
-    if profile[LIVELINESS] > 2.5 and (not one_sided or ratio[SYMPTOM == JITTERY].max() > 0.4):
+    # Noise comes on top of what the others predict. A decoupled sensor's residual takes the prediction back.
+    following = profile[SHORTFALL] > -0.35 * np.sqrt(profile[CALLED_FOR] * profile[STEP_MISFIT])
+    restless = profile[LIVELINESS] > 2.5 or (following and profile[STEP_MISFIT] > 6 and lasted >= 16)
+    if ratio[SYMPTOM == JITTERY].max() > 0.5 or (restless and following and not one_sided):
         return "noisy"
-    if one_sided and not unlinked and strongest not in (SLUGGISH, REWIRED):
-        return "drifting" if took > GRADUAL else "offset"
+    if one_sided and not unlinked and SYMPTOM[ratio.argmax()] not in (SLUGGISH, REWIRED):
+        return "drifting" if gradual else "offset"
     return "decoupled"
+
+
+def offset(detector: Detector, sensor: int) -> float:
+    """How far a sensor now reads from what the others say, in standard deviations."""
+    return abs(float(detector.symptoms.profile[0, OFFSET, sensor]))
 
 
 def partner(detector: Detector, sensor: int) -> int | None:
     """The other sensor that says most about this one, if any says much."""
     model, p = detector.baseline.model, len(detector.score)
-    others = model.predictors[:, sensor].ravel() % p
-    weight = abs(model.weights[:, sensor]).ravel() * (others != sensor)
-    return int(others[weight.argmax()]) if weight.max() > 0.2 else None
+    for view in LEVEL, STEP:
+        other = int(model.predictors[view, sensor, 0] % p)
+        if model.unexplained[view, sensor] < 0.95 and other != sensor:
+            return other
+    return None
 
 
 def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tuple[int, int]]) -> list[Moved]:
@@ -106,13 +120,13 @@ def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tup
     bar = np.where(own[:, None] | own, CONFIRMED, np.where(other[:, None] & other, BYSTANDER[1], np.inf))
     for a, b in known:
         bar[np.ix_(chosen == a, chosen == b)] = KEPT
+    tame = detector.evidence.limits.tame[chosen]
+    bar /= np.outer(tame, tame)  # bursts make a Gaussian likelihood too sure of itself
     square, present = np.ix_(chosen, chosen), window.present[chosen]
     counts = np.outer(present, present) / window.count
     np.fill_diagonal(counts, present)
     moment = window.products[square] / counts
-    moved = changed_edges(
-        model.correlation[square], moment, float(np.sort(present)[len(chosen) // 2] ** 2) / window.count, bar
-    )
+    moved = changed_edges(model.correlation[square], moment, float(counts.mean()), bar)
     return [edge._replace(a=int(chosen[edge.a]), b=int(chosen[edge.b])) for edge in moved]
 
 

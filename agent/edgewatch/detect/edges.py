@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices
+from edgewatch.detect.arrays import Floats
 from edgewatch.events import Change
 from edgewatch.graph.folk import DifferenceLearner
 
@@ -48,7 +48,8 @@ def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats
     learner = DifferenceLearner(weights, np.arange(size), BOUND)
     learner.update(now, count)
     old, new = _partial(weights), _partial(weights + learner.difference)
-    bar = np.where(abs(new - old) >= 2 * SMALLEST / 3, bar, np.inf)
+    notable = (abs(new - old) >= 2 * SMALLEST / 3) & (np.maximum(abs(old), abs(new)) >= SMALLEST)
+    bar = np.where(notable, bar, np.inf)
     return [Moved(a, b, float(old[a, b]), float(new[a, b])) for a, b in _confirm(before, now, count, bar)]
 
 
@@ -68,7 +69,8 @@ def _confirm(covariance: Floats, moment: Floats, count: float, bar: Floats) -> l
     So an edge is not blamed for what a change elsewhere did to its two sensors. Entries that have
     been moved once, the diagonal among them, may be adjusted again for less.
     """
-    size, found = len(moment), []
+    size = len(moment)
+    found: list[tuple[int, int]] = []
     bar = np.where(np.tri(size, dtype=bool), np.inf, bar)
     np.fill_diagonal(bar, CONFIRMED)
     precision = np.linalg.inv(covariance)

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
-from edgewatch.detect.channels import QUICK, RATE, SYMPTOM, VIEW
+from edgewatch.detect.caution import Caution
+from edgewatch.detect.channels import PAIR, QUICK, RATE, SYMPTOM, VIEW
 from edgewatch.detect.limits import COUNT, PEAK, SQUARES, TOTAL, Limits, limits
 
 ORDINARY = 0.15  # share of its limit below which an average has not begun to rise
 CEILING = 1.3  # limits that an incident's average may reach; more would only delay its clearing
 SUBDUED = 0.55  # the same for a slow average, while a quick one shows the fault
 PEAK_FADING = 0.8  # the power of the history's forgetting factor that applies to its peak
+
+
+class Aim(NamedTuple):
+    """How few false alerts the limits are set for."""
+
+    run: float  # samples between them, as far as the model's age allows
+    false_alerts_per_month: float  # what the user asked for
 
 
 def _zeros(*shape: int) -> Floats:
@@ -30,13 +39,14 @@ class Evidence:
     history: Floats = field(default_factory=lambda: _zeros(4))
     filling: Floats = field(default_factory=lambda: _zeros(4))
     waiting: Floats = field(default_factory=lambda: _zeros(4))
+    caution: Caution = field(default_factory=Caution)
     limits: Limits = field(default_factory=lambda: limits(_zeros(4), _zeros(), 1))
 
     def add(self, symptoms: Floats, fresh: Mask) -> Floats:
         """Take one sample's symptoms, and return each sensor's highest ratio."""
         bounds, block = self.limits, self.filling
         weight = fresh.astype(np.float32).take(VIEW, 0)
-        value = symptoms.take(SYMPTOM, 0)
+        value = symptoms[SYMPTOM]
         np.maximum(value, bounds.lowest, out=value)
         np.minimum(value, bounds.highest, out=value)
         self.average += (value - self.average) * weight * RATE
@@ -69,26 +79,31 @@ class Evidence:
         """Keep the waiting samples of these sensors out of the history."""
         self.filling[..., sensors] = self.waiting[..., sensors] = 0
 
-    def commit(self, keep: Floats, run: float) -> None:
+    def commit(self, keep: Floats, judged: Mask, aim: Aim) -> None:
         """Add the waiting block to the history, whose weight is multiplied by `keep`, and begin a new one."""
         block, history = self.waiting, self.history
+        if (counted := judged & (block[COUNT, 0] > 0)).any():
+            peaks = block[PEAK] / self.limits.limit * self.caution.factors(aim.false_alerts_per_month)
+            peaks[PAIR] = 0  # a CUSUM is made to come close
+            samples, fading = float(block[COUNT, 0].max()), float(keep[counted].max())
+            self.caution.note_block(float(peaks[:, counted].max()), samples, fading)
         keep = np.where(block[COUNT] > 0, keep, 1)
         history[:PEAK] = history[:PEAK] * keep + block[:PEAK]
         history[PEAK] = np.maximum(history[PEAK] * keep**PEAK_FADING, block[PEAK])
         self.waiting, self.filling = self.filling, np.zeros_like(block)
-        self.calibrate(run)
+        self.calibrate(aim)
 
-    def calibrate(self, run: float) -> None:
-        """Set the limits for one false alert in `run` samples."""
+    def calibrate(self, aim: Aim) -> None:
         # Without a history, a channel starts from the waiting block's mean: its excess so far means nothing.
         new = self.history[COUNT] == 0
         sums = np.where(new, self.waiting, self.history)
         usual = sums[TOTAL] / np.maximum(sums[COUNT], 1)
         np.copyto(self.average, usual, where=new)
         self.waiting[SQUARES:] *= ~new
-        self.limits = limits(self.history, usual, run)
+        self.limits = limits(self.history, usual, aim.run, self.caution.factors(aim.false_alerts_per_month))
 
-    def regroup(self, source: Indices, run: float) -> None:
+    def regroup(self, source: Indices, aim: Aim) -> None:
         for name in "average", "ratio", "rising", "history", "filling", "waiting":
             setattr(self, name, regrouped(getattr(self, name), source))
-        self.calibrate(run)
+        self.caution.passed = regrouped(self.caution.passed, source)
+        self.calibrate(aim)

@@ -17,6 +17,9 @@ PATIENCE = 16, 192  # the fewest and most calm samples before an incident clears
 PATIENCE_SHARE = 0.25  # of the time that it has lasted: a fault that comes and goes is still one incident
 PERSISTENCE = 2.0  # times the culprit's persistence: a slow residual passes through normal on its way
 REVIEW = 16  # samples between diagnoses, at first
+GRADUAL = 32  # samples from onset to alarm, beyond which an offset is called a drift
+GROWTH = 2.0  # so is one that grows so many times after the alarm
+QUARANTINE = 384  # samples for which nothing trains; after them, all but the sensors that it names do
 LISTED = 10  # sensors in an event
 
 
@@ -28,6 +31,7 @@ class Incident:
     window: Window  # since the onset
     took: float  # samples from the onset to the first alarm
     age: int = 0  # samples since then
+    offset: float = 0.0  # the culprit's, once it had settled
     calm: int = 0  # samples since it last had evidence
     grown: int = 0  # its age when a member last joined
     review: int = REVIEW  # its age at the next diagnosis
@@ -41,7 +45,6 @@ class Incident:
         self.order.append(name)
         self.grown, self.calm = self.age, min(self.calm, 0)
         detector.evidence.reset(detector.baseline.model.dependants(one) & ~detector.aside)
-        detector.distrust()
 
     def recovered(self, detector: Detector) -> bool:
         """Count one more sample, and say whether the fault has been gone for long enough."""
@@ -55,6 +58,13 @@ class Incident:
         persistence = PERSISTENCE * detector.evidence.limits.persistence[self.members].mean()
         patience = max(PATIENCE[0], persistence, PATIENCE_SHARE * (self.age - self.calm))
         return bool(self.calm >= min(patience, PATIENCE[1]))
+
+    def tainted(self, detector: Detector, names: list[str]) -> Mask:
+        """The sensors whose samples must not train. A fault reaches further than those it is blamed on."""
+        if self.age < QUARANTINE:
+            return detector.ready | self.members
+        ends = {name for edge in self.event.edges for name in (edge.a, edge.b)}
+        return np.asarray(self.members | np.array([name in ends for name in names]))
 
     def reconsider(self, time: float, detector: Detector, names: list[str]) -> list[Event]:
         """Diagnose again if that is due, and publish an update if the diagnosis has changed."""
@@ -76,8 +86,12 @@ class Incident:
         if detector.score[index[self.order[0]]] < CALM / 2:  # another has outlasted the first suspect
             self.order.sort(key=lambda name: bool(detector.score[index[name]] < CALM))
         sensors = [index[name] for name in self.order[:LISTED]]
+        offset = diagnosis.offset(detector, sensors[0])
+        if self.age <= REVIEW:
+            self.offset = offset
+        gradual = self.took > GRADUAL or offset > GROWTH * self.offset
         kinds = [
-            diagnosis.trouble(detector, k, self.took, self.took + self.age, k in unlinked) for k in sensors
+            diagnosis.trouble(detector, k, self.took + self.age, gradual, k in unlinked) for k in sensors
         ]
         suspects = (
             Suspect(names[k], max(float(detector.score[k]), 0), kind)

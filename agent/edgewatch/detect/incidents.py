@@ -30,7 +30,10 @@ class Incidents:
         """Follow the open incidents through the latest sample, and answer its strongest new alarm."""
         events = []
         for incident in list(self.open):
+            if detector.due <= 0:
+                detector.distrust(incident.tainted(detector, names))
             if incident.recovered(detector):
+                detector.note_cleared(incident.members)
                 events.append(self.end(incident, time, "cleared", "is back to normal", detector))
             else:
                 events += incident.reconsider(time, detector, names)
@@ -53,6 +56,7 @@ class Incidents:
             Event(label, "change", "raised", time, onset, (), (), "", self.group), detector, took
         )
         incident.enlist(detector, sensor, names[sensor])
+        detector.distrust(incident.tainted(detector, names))
         incident.event = incident.diagnose(time, "raised", detector, names)
         return [incident.event]
 
@@ -66,7 +70,7 @@ class Incidents:
 
     def _drop(self, incident: Incident, detector: Detector) -> None:
         self.open = [other for other in self.open if other is not incident]
-        detector.distrust()
+        detector.distrust(detector.ready | incident.members)
         detector.aside &= ~incident.members
         detector.reset(incident.members)
 
@@ -93,9 +97,11 @@ class Incidents:
 
 
 def _same_fault(incident: Incident, near: Mask, took: float) -> bool:
-    """Whether an alarm that `took` so many samples to gather, on a sensor with these relatives, belongs here."""
+    """Whether an alarm that `took` so many samples to gather, on a sensor with these relatives, is its."""
     size = len(incident.order)
     spreading = size >= SPREADING or incident.age - incident.grown < SETTLING
     return (
-        took >= incident.age - TOGETHER or size >= PLANT_WIDE or (spreading and near[incident.members].any())
+        took >= incident.age - TOGETHER
+        or size >= PLANT_WIDE
+        or (spreading and bool(near[incident.members].any()))
     )

@@ -7,18 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewatch.detect.arrays import Floats
-from edgewatch.detect.channels import LONGEST, MARGIN, PAIR, SHORTEST, SPAN, WHITE, channel
-from edgewatch.detect.symptoms import ERRATIC, HIGH
+from edgewatch.detect.channels import LEAST, LONGEST, MARGIN, PAIR, SHORTEST, SPAN, SYMPTOM, WHITE, channel
+from edgewatch.detect.symptoms import ASTRAY, ERRATIC, HIGH, LOW
 
 COUNT, TOTAL, SQUARES, PEAK = range(4)  # the rows of a history; the last two are of the average's excess
 
-FREEDOM = 2.5  # Student's degrees of freedom for each independent stretch of history
+FREEDOM = 3.5  # Student's degrees of freedom for each independent stretch of history
 CHANCES = 1.5  # to raise a false alert, for each sensor and independent stretch
 WHITE_CHANCES = 30.0  # the same for the floor, which all channels of a Gaussian sensor share
 PAIR_CHANCES = 10.0  # the same for each pair and sample; it includes the head starts that pairs may get
+SLOWEST = 0.1  # least shrinking that is believed, which caps a memory at about ten of the longest span
 SLACK = 1.15  # on a limit that comes from the history and not from theory
 PAIR_SLACK = 1.35  # on the highest z-score that a sensor's healthy pairs have reached
 REACH = 1.7  # limits that one sample can count for, at span 4: an alarm then takes at least four samples
+PASSING = 0.3  # power by which limits widen at spans that a passing excursion of a slow residual would fill
+OF_LEVEL = np.isin(SYMPTOM, (HIGH, LOW, ASTRAY))  # the channels of that residual
+TAME_DISCOUNT = 0.3  # share of the margin for bursts that a sensor with Gaussian steps does without
 GAUSSIAN = 0.85  # a sensor's liveliness may vary 1 / this times as much as a Gaussian's, and still be tame
 
 
@@ -30,12 +34,11 @@ class Limits:
     limit: Floats  # the excess over it that is an alarm
     lowest: Floats  # what one sample's symptom is raised to, at least
     highest: Floats
-    independent: Floats  # per sensor: the independent stretches in the history of its residual
     persistence: Floats  # per sensor: samples for which its healthy residual stays on one side
     tame: Floats  # per sensor: 1 if its steps are Gaussian, and less the burstier they are
 
 
-def limits(history: Floats, usual: Floats, run: float) -> Limits:
+def limits(history: Floats, usual: Floats, run: float, caution: Floats | float = 1.0) -> Limits:
     """Set limits for about one false alert, from all sensors together, in `run` samples.
 
     A limit is Student's quantile for the independent stretches seen, so it is wide for a young or
@@ -46,7 +49,10 @@ def limits(history: Floats, usual: Floats, run: float) -> Limits:
     count = np.maximum(history[COUNT], 1).astype(float)
     variance = history[SQUARES] / count + 1e-12
     # Averaging shrinks a variance only past the time for which the symptom stays correlated.
-    memory = np.clip(SPAN[LONGEST] * variance[LONGEST] / variance, SPAN, SPAN[LONGEST])
+    longest, before = SPAN[LONGEST], np.maximum(LONGEST - 1, SHORTEST)
+    shrunk = np.maximum(1 - variance[LONGEST] / variance[before], SLOWEST)
+    outermost = np.maximum((longest - SPAN[before]) / shrunk, longest)
+    memory = np.clip(outermost * variance[LONGEST] / variance, SPAN, outermost)
     independent = count / memory
     freedom = FREEDOM * independent
     student = np.sqrt(freedom * np.expm1(np.minimum(_squared_z(CHANCES * p * run / memory) / freedom, 20)))
@@ -58,18 +64,23 @@ def limits(history: Floats, usual: Floats, run: float) -> Limits:
     inflation = np.maximum(usual[PAIR] / np.sqrt(_squared_z(2.5 * p + 2)), 1)
     seen = PAIR_SLACK * inflation * (usual[PAIR] + history[PEAK, PAIR])
     limit[PAIR] = np.maximum(np.sqrt(_squared_z(PAIR_CHANCES * p * p * run)), seen) - usual[PAIR]
-    limit *= MARGIN
 
-    reach = np.where(count >= 64, REACH * np.sqrt(np.maximum(SPAN / 4, 1)) * limit, 8)[SHORTEST]
     quick, slow, lively = channel(HIGH, 4), channel(HIGH, 64), channel(ERRATIC, 16)
+    persistence = 64 * np.minimum(variance[slow] / variance[quick], 1)
+    tame = np.minimum(WHITE[lively] / np.sqrt(variance[lively]) / GAUSSIAN, 1)
+    limit *= MARGIN
+    limit[OF_LEVEL] *= (1 + persistence / SPAN[OF_LEVEL]) ** PASSING
+    limit[SYMPTOM == ERRATIC] *= 1 - TAME_DISCOUNT * tame**4
+    limit[PAIR] /= np.sqrt(tame)
+    limit = np.maximum(limit, LEAST) * caution
+    reach = np.where(count >= 64, REACH * np.sqrt(np.maximum(SPAN / 4, 1)) * limit, 8)[SHORTEST]
     arrays = (
         usual,
         limit,
         usual - reach,
         usual + reach,
-        independent[quick],
-        64 * np.minimum(variance[slow] / variance[quick], 1),
-        np.minimum(WHITE[lively] / np.sqrt(variance[lively]) / GAUSSIAN, 1),
+        persistence,
+        tame,
     )
     return Limits(*(array.astype(np.float32) for array in arrays))
 

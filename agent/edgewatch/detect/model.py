@@ -17,7 +17,6 @@ LEVEL_RIDGE = 0.3  # divided by a sensor's independent samples: a slow one is a 
 PATH = 3  # edges along which a correlation is traced through the graph
 AGREEMENT = 2.0  # standard errors by which a traced correlation may differ from the measured one
 RELIANCE = 0.05  # a predictor matters if it explains this much, as a share of what is left unexplained
-OVERLAP = 0.7  # share of a sensor's history that its predictors must have seen too
 
 
 @dataclass(frozen=True)
@@ -108,12 +107,12 @@ def fit(moments: RunningCovariance, daily: Mask | bool) -> Model:
     tree = np.array(solution.edges, np.intp).reshape(-1, 2).T
     anchors = np.zeros((p, p), bool)
     anchors[tree[0], tree[1]] = anchors[tree[1], tree[0]] = True
-    allowed = moments.weight[:p, :p] >= OVERLAP * samples[:, None]
+    seen = moments.weight[:p, :p]
     memory = (1 + slopes[:, 0]).clip(0, 1)
     independent = 1 + samples * (1 - memory) / (1 + memory)
     ridge = STEP_RIDGE + LEVEL_RIDGE / independent
-    steps = regress(joint, np.full(2 * p, STEP_RIDGE), samples, np.tile(allowed, 2), anchors)
-    levels = regress(joint[p:, p:], ridge, samples, allowed)
+    steps = regress(joint, np.full(2 * p, STEP_RIDGE), seen, anchors)
+    levels = regress(joint[p:, p:], ridge, seen)
     return Model(
         known,
         moments.mean[p : 2 * p].copy(),

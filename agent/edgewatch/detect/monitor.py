@@ -14,21 +14,20 @@ from edgewatch.detect.arrays import NEW, Floats, Indices, Mask
 from edgewatch.detect.baseline import Baseline
 from edgewatch.detect.clock import DAY
 from edgewatch.detect.detector import Detector
+from edgewatch.detect.evidence import Aim
 from edgewatch.detect.incident import Incident
 from edgewatch.detect.incidents import Incidents
+from edgewatch.detect.learning import EVERY, FEWEST, Learning
 from edgewatch.errors import InputError
 from edgewatch.events import Event
 from edgewatch.snapshot import Edge, Graph
 
 MONTH = 30 * DAY
-FEWEST = 500  # samples that learning takes at least, and that a sensor which joins later waits for
-ENOUGH = 2000, 20  # samples, and independent stretches in three sensors out of four, that end learning
-LONGEST = 14 * DAY  # of samples that end learning however slow the sensors are
 YOUNG_RUN = 5000  # samples between false alerts that the youngest model aims for
 AGED_RUN = 2.0  # and an older one, as a multiple of its age
 SAFETY = 4.0  # times the promised run that limits aim for in the end: real tails are heavier than fitted
 LASTING = 7 * DAY, 500  # a change that has lasted both these seconds and samples is the new normal
-OUTLASTING = 2000  # so is one of this many samples, if that is twice all the healthy ones
+OUTLASTING = 2000  # so is one of this many samples, if that is half of all the healthy ones
 WEAKEST_EDGE = 0.1  # partial correlation, of an edge outside the tree that is worth showing
 
 
@@ -49,12 +48,13 @@ class Monitor:
     """Of learning, from 0 to 1."""
     _detector: Detector = field(init=False, repr=False)
     _incidents: Incidents = field(init=False, repr=False)
+    _learning: Learning = field(default_factory=Learning, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in "tick", "false_alerts_per_month", "learn_samples":
             if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"{name} is {getattr(self, name)}; give a number above 0")
-        self._detector = Detector(Baseline(self.tick), FEWEST, YOUNG_RUN)
+        self._detector = Detector(Baseline(self.tick), FEWEST, Aim(YOUNG_RUN, self.false_alerts_per_month))
         self._incidents = Incidents(self.group)
         names, self.names = self.names, []
         self.add(names)
@@ -80,8 +80,7 @@ class Monitor:
             events = incidents.step(time, detector, self.names)
             events += [self._accept(time, i) for i in list(incidents.open) if i.age >= self._lasting()]
         if detector.due <= 0:
-            detector.run = self._run(SAFETY)
-            detector.train()
+            self._train()
         return events
 
     @property
@@ -158,18 +157,17 @@ class Monitor:
         detector = self._detector
         if self.learn_samples:
             self.progress = min(self.samples / self.learn_samples, 1)
-        elif self.samples % 16 == 0:
-            independent = np.sort(detector.evidence.limits.independent[detector.baseline.model.known])
-            stretches = float(independent[len(independent) // 4]) if len(independent) else 0
-            enough = max(
-                min(self.samples / ENOUGH[0], stretches / ENOUGH[1]), self.samples * self.tick / LONGEST
-            )
-            self.progress = max(self.progress, min(self.samples / FEWEST, enough, 1))
+        elif self.samples % EVERY == 0:
+            self.progress = max(self.progress, self._learning.progress(self.samples, detector))
         if self.progress == 1:  # everything so far is healthy by definition, so none of it needs to wait
-            detector.maturity = min(FEWEST, self.samples // 2)
-            detector.train()
-            detector.train()
+            detector.maturity = max(min(FEWEST, self.samples // 2), self.samples // 4)
+            self._train()
+            self._train()
             detector.reset(~detector.aside)
+
+    def _train(self) -> None:
+        self._detector.aim = Aim(self._run(SAFETY), self.false_alerts_per_month)
+        self._detector.train()
 
     def _run(self, safety: float) -> float:
         """The samples between false alerts that the model can aim for at its age."""
@@ -179,7 +177,7 @@ class Monitor:
 
     def _lasting(self) -> float:
         healthy = self._detector.baseline.training.trained.max()
-        return float(min(max(LASTING[0] / self.tick, LASTING[1]), max(2 * healthy, OUTLASTING)))
+        return float(min(max(LASTING[0] / self.tick, LASTING[1]), max(healthy / 2, OUTLASTING)))
 
     def _accept(self, time: float, incident: Incident) -> Event:
         changed = {name for edge in incident.event.edges for name in (edge.a, edge.b)}
@@ -200,4 +198,5 @@ class Monitor:
     def _regroup(self, names: list[str], source: Indices) -> None:
         self.names = names
         self._detector.regroup(source)
+        self._learning.regroup(source)
         self._incidents.regroup(source, names)

@@ -13,6 +13,7 @@ from edgewatch.detect.model import Model
 BATCH = 8  # samples summed between updates
 SHIFT = 0.3  # the change that the test is sharpest for, in standard deviations of one sample's score
 BOUND = 4.0  # standard deviations; no single innovation counts for more
+TWINS = 0.1  # least 1 - ρ² that is believed: between twins, a skew in timing would count without bound
 BURST = 3.0  # nats that one batch can add, so that an alarm takes several
 HEAD_START = 2.5  # nats for a tree edge that weakens: among p² pairs, those p are much likelier to change
 SECOND = 5.0  # nats, at most, that the second-best pair lends the best: a fault seldom changes only one
@@ -92,7 +93,7 @@ class Pairs:
         score *= rho
         score *= -0.5
         score += batch.products
-        score /= 1.01 - rho * rho
+        score /= np.maximum(1 - rho * rho, TWINS)
         score *= SHIFT * tame
         score *= tame[:, None]
         np.negative(score, out=score, where=np.tri(len(rho), dtype=bool))

@@ -8,19 +8,24 @@ from edgewatch.detect.arrays import Floats, Indices, Mask
 
 PREDICTORS = 8  # at most, for one sensor: a fault then disturbs few neighbours, and a sample costs O(p)
 SIGNIFICANCE = 5.0  # χ² that a predictor must earn, on top of the 2 ln(candidates) that chance gives
+OVERLAP = 0.85  # share of a sensor's history that its predictors must have seen too
+MISMATCH = (
+    0.3  # ridge on a predictor whose history is all from other times, and so may disagree with the rest
+)
 CHUNK = 128  # sensors regressed at once, to bound memory
 
 
 def regress(
-    correlation: Floats, ridge: Floats, samples: Floats, allowed: Mask, anchors: Mask | None = None
+    correlation: Floats, ridge: Floats, seen: Floats, anchors: Mask | None = None
 ) -> tuple[Indices, Floats, Floats]:
-    """Regress each of the first p variables on the variables that its row of `allowed` permits.
+    """Regress each of the first p variables on the others. Variable k belongs to sensor k mod p.
 
-    `ridge` is added to the diagonal, `samples` says how much data each target has, and `anchors`
-    marks predictors that need not beat the best that chance offers. Returns the p×PREDICTORS chosen
-    variables, their weights (zero in unused places), and the variance left unexplained.
+    `ridge` is added to the diagonal, `seen` holds the p×p samples behind each pair of sensors, and
+    `anchors` marks predictors that need not beat the best that chance offers. Returns the p×PREDICTORS
+    chosen variables, their weights (zero in unused places), and the variance left unexplained.
     """
-    p, size = allowed.shape
+    p, size = len(seen), len(correlation)
+    samples = np.maximum(seen.diagonal(), 1)
     chosen, weights, left = np.zeros((p, PREDICTORS), np.intp), np.zeros((p, PREDICTORS)), np.ones(p)
     for start in range(0, p, CHUNK):
         rows = np.arange(start, min(start + CHUNK, p))
@@ -28,8 +33,10 @@ def regress(
         if anchors is not None:
             bar[:, :p][anchors[rows]] = SIGNIFICANCE
         bar /= samples[rows, None]
-        bar[~allowed[rows]] = np.inf
-        chosen[rows], weights[rows], left[rows] = _select(correlation, ridge, rows, bar)
+        bar[np.tile(seen[rows] < OVERLAP * samples[rows, None], size // p)] = np.inf
+        apart = 1 - seen[rows] / np.maximum(samples[rows, None], samples)
+        ridges = ridge + np.tile(MISMATCH * apart, size // p)
+        chosen[rows], weights[rows], left[rows] = _select(correlation, ridges, rows, bar)
     return chosen, weights, left
 
 
@@ -40,22 +47,23 @@ def _select(
     count, size = bar.shape
     each = np.arange(count)
     cross = correlation[targets].astype(float)  # of the target and each candidate, given those chosen
-    novel = np.tile(1 + ridge, (count, 1))  # a candidate's variance, given those chosen
-    left = 1 + ridge[targets]
+    novel = 1 + ridge  # a candidate's variance, given those chosen
+    least = ridge[each, targets]
+    left = 1 + least
     bar[each, targets] = np.inf
     factor = np.zeros((count, PREDICTORS, size))
     chosen, loads = np.zeros((count, PREDICTORS), np.intp), np.zeros((count, PREDICTORS))
     for k in range(PREDICTORS):
         gain = cross * cross / novel
         # Pairs seen over different spans can disagree; then a gain exceeds what is left, and is not real.
-        gain *= (gain > bar * (left[:, None] - gain)) & (gain < left[:, None] - ridge[targets, None] / 2)
+        gain *= (gain > bar * (left[:, None] - gain)) & (gain < (left - least / 2)[:, None])
         best = chosen[:, k] = gain.argmax(1)
         used = gain[each, best] > 0
         if not used.any():
             break
         scale = used / np.sqrt(novel[each, best])
         column = correlation[best] - (factor[each, :k, best][:, None] @ factor[:, :k])[:, 0]
-        column[each, best] += ridge[best]
+        column[each, best] += ridge[each, best]
         column *= scale[:, None]
         factor[:, k], loads[:, k] = column, cross[each, best] * scale
         cross -= column * loads[:, k, None]

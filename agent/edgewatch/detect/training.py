@@ -1,4 +1,4 @@
-"""The sums that the baseline is fitted to. A block of samples waits before it joins them, in case it holds a fault."""
+"""The sums that the baseline is fitted to. A block of samples waits to join them, in case it holds a fault."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, add_outer, regrouped
+from edgewatch.detect.regression import OVERLAP
 from edgewatch.graph.covariance import RunningCovariance
 
 WARM_UP = 32  # samples that only give a sensor a scale: nothing could yet tell a glitch in them from a value
+GIVEN = 256  # columns, at most, from which an absent sensor's share of a block is inferred
 
 Item = TypeVar("Item", bound=np.generic)
 
@@ -60,13 +62,40 @@ class Training:
             block.products /= -block.count
             add_outer(block.products, mean.astype(np.float32))
             block.products *= -1
+            mean += block.origin
+            block.usable |= self._complete(block, mean)
             keep = np.where(self.trained > WARM_UP, keep, 0)
             usable, keep = _by_column(block.usable, True), _by_column(keep, keep.max())
-            self.moments.merge(block.count, block.origin + mean, block.products, usable, keep)
+            self.moments.merge(block.count, mean, block.products, usable, keep)
             self.trained += block.count * block.usable
         block.total[:] = block.products[:] = block.count = 0
         self.waiting, self.filling = self.filling, block
         return useful
+
+    def _complete(self, block: Block, mean: Floats) -> Mask:
+        """Fill in a block's mean and covariance for established sensors that sat it out, and say which.
+
+        They are taken to have followed the others just as before (the E step of EM). If they were only
+        left out, their moments would come from other times than the rest, and the two would disagree.
+        """
+        covariance, weight = self.moments.covariance, self.moments.weight.diagonal()[: len(self.trained)]
+        established = (weight >= OVERLAP * weight.max()) & (self.trained > WARM_UP)
+        absent = np.flatnonzero(_by_column(established & ~block.usable, False))
+        spread = np.sqrt(covariance.diagonal().clip(0))
+        present = np.flatnonzero(_by_column(established & block.usable, False) & (spread > 0))
+        if len(absent):
+            ties = abs(covariance[absent]) / np.maximum(spread[absent, None], 1e-30)
+            given = present[np.argsort(-ties.max(0)[present] / spread[present], kind="stable")[:GIVEN]]
+            scale = 1 / spread[given, None].astype(float)
+            among, cross = covariance[np.ix_(given, given)], covariance[np.ix_(given, absent)]
+            ridge = np.eye(len(given)) * (1e-4 + (len(given) / weight.max()) ** 2 / 10)
+            slopes = np.linalg.solve(among * scale * scale.T + ridge, cross * scale) * scale
+            mean[absent] = self.moments.mean[absent] + (mean - self.moments.mean)[given] @ slopes
+            moved = slopes.T @ (block.products[given] - covariance[given])
+            rows = covariance[absent] + moved
+            rows[:, absent] = covariance[np.ix_(absent, absent)] + moved[:, given] @ slopes
+            block.products[absent], block.products[:, absent] = rows, rows.T
+        return np.asarray(established & ~block.usable)
 
     def regroup(self, source: Indices) -> None:
         p, moments = len(self.trained), self.moments

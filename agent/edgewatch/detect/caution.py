@@ -1,0 +1,51 @@
+"""Caution: wider limits for a plant, or a sensor, that keeps coming close to an alert or raising one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgewatch.detect.arrays import Floats, Mask
+from edgewatch.detect.channels import QUICK
+
+POWER = 6  # of the mean of blocks' highest scores: near misses count for much more than calm blocks
+HEADROOM = 1.45  # that the limits keep above that mean; Gaussian sensors have it without any caution
+BUDGET_POWER = -0.07  # of the false alerts a month, on that headroom, as on the limits themselves
+PRIOR = 0.9, 256.0  # the mean at first, and the samples that this guess is worth
+HIGHEST = 1.5  # score that one block can count as
+ALERT = 1.1, 1 / 24  # the score that an alert counts as, and its share of the whole weight
+RELAPSE = 1.3  # times its limits, for each incident of a sensor that passed by itself, after the first
+MOST = 2.0  # times the limits, for the plant and again for a sensor
+SHARE = np.where(QUICK, 1, 0.4)  # of the plant's caution: novelty mostly passes within hours
+
+
+@dataclass
+class Caution:
+    """No sensor's own history foretells the next thing that people do for the first time. The plant's does.
+
+    An incident's samples never train, so without this a healthy event that recurs would alert for ever.
+    """
+
+    total: float = PRIOR[0] ** POWER * PRIOR[1]
+    weight: float = PRIOR[1]
+    passed: Floats = field(default_factory=lambda: np.zeros(0))  # each sensor's recent incidents that cleared
+
+    def plant(self, false_alerts_per_month: float) -> float:
+        factor = HEADROOM * false_alerts_per_month**BUDGET_POWER * (self.total / self.weight) ** (1 / POWER)
+        return float(min(max(factor, 1), MOST))
+
+    def factors(self, false_alerts_per_month: float) -> Floats:
+        """What the limits are multiplied by, for each channel and sensor."""
+        own = np.minimum(RELAPSE ** np.maximum(self.passed - 1, 0), MOST)
+        return np.asarray(self.plant(false_alerts_per_month) ** SHARE * own)
+
+    def note_block(self, score: float, samples: float, keep: float) -> None:
+        """Count the highest score, before caution, of so many samples, with older weight times `keep`."""
+        self.total = keep * self.total + samples * min(score, HIGHEST) ** POWER
+        self.weight = keep * self.weight + samples
+        self.passed *= keep
+
+    def note_cleared(self, sensors: Mask, false_alerts_per_month: float) -> None:
+        self.note_block(ALERT[0] * self.plant(false_alerts_per_month), ALERT[1] * self.weight, 1)
+        self.passed += sensors
