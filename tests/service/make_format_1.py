@@ -11,7 +11,7 @@ from edgewatch.demo.plant import Plant
 from edgewatch.pipeline import Pipeline
 from edgewatch.service.journal import Journal
 from edgewatch.service.store import Store
-from tests.support.rig import LEARN, SETTINGS, START
+from tests.support.rig import LEARN, SETTINGS, START, involves_culprit
 
 FIXTURE = Path(__file__).with_name("format-1")
 
@@ -30,7 +30,7 @@ def save_state(folder):
     """A model with an open incident, and a journal whose events are still undelivered."""
     pipeline, journal = Pipeline(SETTINGS), Journal()
     journal.record([event for message in interrupted_plant()[1] for event in pipeline.receive(message)])
-    assert [incident.sensors[0].name for incident in pipeline.incidents] == [Plant.culprit]
+    assert [involves_culprit(incident.to_json()) for incident in pipeline.incidents] == [True]
     shutil.rmtree(folder, ignore_errors=True)
     with closing(Store(folder)) as store:
         assert store.save("model", pipeline)

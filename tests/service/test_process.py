@@ -19,7 +19,7 @@ def test_an_operator_handles_an_incident_from_the_command_line(broker, tmp_path)
     with daemon:
         incident = json.loads(daemon.cli("status", "--json").stdout)["incidents"][0]["id"]
         for arguments, code, text in [
-            (["ack", incident], 0, f"{incident} (acknowledged): plant/pump/flow"),
+            (["ack", incident], 0, f"{incident} (acknowledged): plant/"),
             (["accept"], 0, "No open incident"),
             (["undo"], 0, incident),
             (["pause", "90m"], 0, "Paused until"),

@@ -1,6 +1,6 @@
 """Floods the daemon in five ways: `python -m tests.soak.floods`.
 
-It must answer throughout, stay within its memory, raise nothing, and name the next fault.
+It must answer throughout, stay within its memory, raise nothing, and find the next fault.
 """
 
 import time
@@ -69,7 +69,7 @@ def endure(label, flood, broker, daemon, live):
     assert daemon.peak_mib < MEMORY
     assert not raised, raised
     assert after["sensors"] == before["sensors"]
-    live.expect_fault_named(daemon)
+    live.expect_fault_found(daemon)
     return flooding.result()
 
 

@@ -48,7 +48,7 @@ def main(folder, kills):
         for count in range(kills):
             (live.plant.fail if count % 8 < 3 else live.plant.repair)()
             cut_short.update(kill_at_some_moment(daemon, rng))
-        live.expect_fault_named(daemon.start())
+        live.expect_fault_found(daemon.start())
         wait_for(lambda: not client.request("status")["data"]["outbox"])
         assert "damaged" not in daemon.log
         assert "Traceback" not in daemon.log

@@ -6,6 +6,7 @@ import time
 from edgewatch.demo.plant import Plant
 from tests.support.broker import wait_for
 from tests.support.load import packet, publisher
+from tests.support.rig import involves_culprit
 
 TICK = 0.01  # seconds
 # A young model would raise a false alert every minute at this tick, and hide those under test.
@@ -22,19 +23,19 @@ class LivePlant:
         while not self._stop.wait(TICK - time.monotonic() % TICK):
             self._link.sendall(b"".join(packet(m.topic, m.payload) for m in self.plant.messages(0.0)))
 
-    def expect_fault_named(self, daemon):
-        """Once the agent is calm, break the plant and wait for a new alert that blames the culprit."""
+    def expect_fault_found(self, daemon):
+        """Once the agent is calm, break the plant and wait for a new alert that involves the culprit."""
         client = daemon.client
-
-        def blames(event):
-            return event["type"] == "change" and event["sensors"][0]["name"] == Plant.culprit
-
         self.plant.repair()
-        wait_for(lambda: not any(map(blames, client.request("status")["data"]["incidents"])), 60, "calm")
+        wait_for(
+            lambda: not any(map(involves_culprit, client.request("status")["data"]["incidents"])), 60, "calm"
+        )
         seen = len(client.events)
         self.plant.fail()
         wait_for(
-            lambda: any(blames(e) and e["state"] != "cleared" for e in client.events[seen:]), 60, "the alert"
+            lambda: any(involves_culprit(e) and e["state"] != "cleared" for e in client.events[seen:]),
+            60,
+            "the alert",
         )
         self.plant.repair()
 
