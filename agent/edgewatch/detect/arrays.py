@@ -19,12 +19,30 @@ def regrouped(array: NDArray[Item], source: Indices, axes: int = 1, fill: float 
     """Rearrange the last `axes` axes: sensor k comes from `source[k]`, or is `fill` where that is NEW."""
     result = np.full(array.shape[:-axes] + (len(source),) * axes, fill, array.dtype)
     old = np.flatnonzero(source != NEW)
-    result[(..., *np.ix_(*[old] * axes))] = array[(..., *np.ix_(*[source[old]] * axes))]
+    whole = (slice(None),) * (array.ndim - axes)
+    result[whole + np.ix_(*[old] * axes)] = array[whole + np.ix_(*[source[old]] * axes)]
     return result
 
 
-def add_outer(matrix: Floats, vector: Floats) -> None:
-    """`matrix += vector vectorᵀ`, in strips that fit the processor's cache."""
-    rows = 1 + 32768 // (1 + len(vector))
-    for start in range(0, len(vector), rows):
-        matrix[start : start + rows] += np.einsum("i,j->ij", vector[start : start + rows], vector)
+def regroup_fields(owner: object, source: Indices) -> None:
+    """Regroup every array of an object whose arrays all end in one axis of sensors."""
+    for name, array in vars(owner).items():
+        if isinstance(array, np.ndarray):
+            setattr(owner, name, regrouped(array, source))
+
+
+def add_products(matrix: Floats, rows: Floats) -> None:
+    """`matrix += rowsᵀ rows`, in strips that fit the processor's cache."""
+    columns, strip = rows.T.copy(), 1 + 32768 // (1 + len(matrix))
+    for start in range(0, len(matrix), strip):
+        matrix[start : start + strip] += columns[start : start + strip].dot(rows)
+
+
+def some(mask: Mask) -> bool:
+    """`mask.any()`, in a tenth of its time on short arrays."""
+    return 1 in mask.tobytes()
+
+
+def every(mask: Mask) -> bool:
+    """`mask.all()`, likewise."""
+    return 0 not in mask.tobytes()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.arrays import Floats, Indices, Mask, every, regrouped, some
 from edgewatch.detect.clock import DAY, DayClock
 from edgewatch.detect.model import LEVEL, STEP, Model, fit
 from edgewatch.detect.training import Training
@@ -16,6 +16,7 @@ from edgewatch.graph.covariance import RunningCovariance
 
 GLITCH = 5.0  # standard deviations of a jump that is believed only if the next sample confirms it
 HOLE = 32  # samples for which a missing sensor is filled in; beyond them it is absent and does not train
+LOST = 16  # samples missed, from which no step leads to a sensor's next value
 GAP = 2.5  # ticks between two samples, beyond which no step leads from one to the other
 LARGEST = 1e15  # larger values are sentinels, not readings, and their squares would overflow float32
 
@@ -65,42 +66,46 @@ class Baseline:
         """
         model = self.model
         present = abs(values) < LARGEST
-        values = np.where(present, values, np.nan)
+        if holes := not every(present):
+            values = np.where(present, values, np.nan)
         repeated, extreme = self._note(values, present)
         gap = not -self.tick < time - self.time < GAP * self.tick
         self.time = time
         if gap:
-            self.missed += HOLE / 2
+            self.missed += LOST
             self.clock.question()
-        np.copyto(self.last, values, where=present & (self.missed >= HOLE / 2))
+        stepped = present
+        if returning := some(self.missed > 0):
+            np.copyto(self.last, values, where=present & (self.missed >= LOST))
+            stepped = present & (self.missed == 0)
 
-        stepped = present & (self.missed == 0)
         before = self.last - model.mean
-        forecast = self.last + model.inertia * before + model.drift
+        forecast = self.last + model.inertia * before
         if self.clock.doubt:
             scale = (stepped & ~aside) * model.scale[STEP]
-            self.clock.check(time, model.cycle * scale, np.where(stepped, values - forecast, 0) * scale)
-        hands = self.clock.hands(time)
-        forecast += hands @ model.cycle
+            steps = np.where(stepped, values - forecast - model.cycle[2], 0)
+            self.clock.check(time, model.cycle[:2] * scale, steps * scale)
+        hands = np.array((*self.clock.hands(time), 1.0))
+        forecast += hands.dot(model.cycle)
 
-        value = np.where(present, values, forecast)
-        features = np.array((value - forecast, before, value - model.mean))
+        value = np.where(present, values, forecast) if holes else values.copy()
+        features = np.array((value - forecast, value - model.mean, before))
         features[:2] *= model.scale
         features[2] *= model.scale[LEVEL]
-        own, predicted = features[::2], model.predict(features)
+        own, predicted = features[:2], model.predict(features)
         residual = (own - predicted) / np.sqrt(self.noise)
         jumped = np.minimum(abs(own[STEP]), abs(residual[STEP])) > GLITCH
         glitch = jumped > self.jumped
-        np.copyto(self.jumped, jumped, where=present)
+        self.jumped = np.where(present, jumped, self.jumped) if holes else jumped
 
         fresh = np.array((stepped, present))
-        unknown = ~fresh | (glitch | aside)
-        if unknown.any():
+        if holes or returning or some(glitch) or some(aside):
+            unknown = ~fresh | (glitch | aside)
             better, variance = self._fill_in(features.copy(), predicted, unknown, aside | (self.missed > 2))
-            # A doubtful estimate errs the same way for long, so it is discounted by its variance, not the root.
+            # A doubtful estimate errs one way for long, so it is discounted by its variance, not the root.
             instead = (own - better) * np.sqrt(self.noise) / variance
             # A sensor that agrees with one set aside is not at fault for disagreeing with its estimate.
-            use = ~aside & ((abs(instead) < abs(residual)) | (not aside.any()))
+            use = ~aside & ((abs(instead) < abs(residual)) | (not some(aside)))
             np.copyto(predicted, better, where=~aside)
             np.copyto(residual, instead, where=use)
             np.copyto(value, forecast + predicted[STEP] * model.spread[STEP], where=glitch | ~present)
@@ -108,7 +113,7 @@ class Baseline:
             self.missed[present] = 0
             self.training.filling.usable &= self.missed <= HOLE
         if not gap:
-            self.training.add(np.concatenate((value - self.last, self.last, hands)), self.missed, HOLE)
+            self.training.add(np.concatenate((value - self.last, self.last, hands[:2])), self.missed, HOLE)
         self.last = value
         fresh &= model.known if held is None else model.known & ~held
         expected = predicted[LEVEL] * model.spread[LEVEL] + model.mean
@@ -120,11 +125,13 @@ class Baseline:
         """Track each sensor's range and resolution. Returns which values are repeats, and which extremes."""
         change = abs(values - self.reading)
         repeated = change == 0
-        change[repeated] = np.nan
+        if some(repeated):
+            change[repeated] = np.nan
         latest = np.array((values, -values, change))
         extreme = latest <= self.extent
-        np.fmin(self.extent, latest, out=self.extent)
-        np.copyto(self.reading, values, where=present)
+        if some(extreme):
+            np.fmin(self.extent, latest, out=self.extent)
+        self.reading = values.copy() if every(present) else np.where(present, values, self.reading)
         return repeated, extreme[0] | extreme[1]
 
     def _fill_in(
@@ -135,12 +142,12 @@ class Baseline:
         Also returns each residual's variance, which grows with the doubt about the estimates it rests on.
         """
         model = self.model
-        np.copyto(features[::2], estimate, where=unknown)
-        np.copyto(features[1], estimate[LEVEL], where=stale)
-        doubt = np.array((unknown[STEP], stale, unknown[LEVEL]), float)
+        np.copyto(features[:2], estimate, where=unknown)
+        np.copyto(features[2], estimate[LEVEL], where=stale)
+        doubt = np.array((unknown[STEP], unknown[LEVEL], stale), float)
         error = self.noise + model.spread_doubt(doubt)
-        doubt[::2] *= error
-        doubt[1] *= error[LEVEL] + (model.spread[STEP] / model.spread[LEVEL]) ** 2
+        doubt[:2] *= error
+        doubt[2] *= error[LEVEL] + (model.spread[STEP] / model.spread[LEVEL]) ** 2
         return model.predict(features), self.noise + model.spread_doubt(np.minimum(doubt, 1))
 
     def refit(self) -> None:

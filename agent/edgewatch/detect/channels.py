@@ -16,7 +16,7 @@ TABLE: dict[int, tuple[int, float, dict[int, float]]] = {
     ERRATIC: (STEP, 0.8, {4: 2.0, 16: 1.9, 64: 1.7, 256: 1.5}),
     ASTRAY: (LEVEL, 0.8, {4: 1.25, 16: 1.35, 64: 1.5, 256: 1.5}),
     JITTERY: (STEP, 1.2, {16: 1.6, 64: 1.6}),
-    SLUGGISH: (LEVEL, 1.5, {16: 1.4, 64: 1.2, 256: 1.0}),
+    SLUGGISH: (LEVEL, 2.0, {16: 1.4, 64: 1.2, 256: 1.0}),
     FROZEN: (LEVEL, 1.0, {4: 2.5, 256: 2.3}),
     REWIRED: (LEVEL, 1.0, {1: 1.0}),
 }

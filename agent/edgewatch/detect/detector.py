@@ -18,6 +18,7 @@ from edgewatch.detect.symptoms import Symptoms
 from edgewatch.detect.training import WARM_UP
 
 BLOCK = 128  # samples between trainings, once a model is grown; a fault found within as many never trains
+REFIT = 2.0  # samples for each sensor between fits, at least, so that fitting costs no more than watching
 MEMORY = 60 * DAY, 8000  # what has been learned fades over the longer of these seconds and samples
 HISTORY_FADING = 1.5  # times as fast as the moments: a younger model's errors say little of this one's
 CALIBRATED = 32  # fresh values in its history, without which a sensor is not judged
@@ -33,6 +34,7 @@ class Detector:
     pairs: Pairs = field(default_factory=Pairs)
     evidence: Evidence = field(default_factory=Evidence)
     due: int = WARM_UP  # samples until the next training
+    unfitted: int = 0  # samples trained on since the last fit
     modelled: Floats = field(default_factory=lambda: np.zeros(0))  # samples, for each sensor
     context: Mask = field(default_factory=lambda: np.zeros(0, bool))  # only there to explain others
     aside: Mask = field(default_factory=lambda: np.zeros(0, bool))  # blamed by an open incident
@@ -59,8 +61,11 @@ class Detector:
         count, age = training.waiting.count, np.maximum(training.trained, WARM_UP)
         memory = max(MEMORY[0] / tick, MEMORY[1])
         self.modelled += count * (training.waiting.usable & self.baseline.model.known)
-        if training.commit(np.exp(-count / np.minimum(age, memory))):
+        self.unfitted += count * training.commit(np.exp(-count / np.minimum(age, memory)))
+        if self.unfitted > min(REFIT * len(age), min(age, default=0) / 3, 3 * BLOCK):
             self.baseline.refit()
+            self.unfitted = 0
+        self.pairs.gain = None
         self.evidence.commit(np.exp(-count / np.minimum(age / HISTORY_FADING, memory)), self.judged, self.aim)
         self.appoint()
         # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
@@ -76,6 +81,7 @@ class Detector:
         """An incident of these sensors has passed by itself."""
         self.evidence.caution.note_cleared(sensors, self.aim.false_alerts_per_month)
         self.evidence.calibrate(self.aim)
+        self.pairs.gain = None
 
     def appoint(self) -> None:
         """Settle which sensors are judged."""

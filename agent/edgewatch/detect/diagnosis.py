@@ -56,7 +56,7 @@ def onset(detector: Detector, alarmed: int) -> float:
     return (
         detector.pairs.onset(alarmed)
         if channel == PAIR
-        else float(detector.evidence.rising[channel, alarmed])
+        else float(detector.evidence.rising[channel, alarmed] + detector.evidence.phase)
     )
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.arrays import Floats, Indices, Mask, every, regroup_fields
 from edgewatch.detect.caution import Caution
-from edgewatch.detect.channels import PAIR, QUICK, RATE, SYMPTOM, VIEW
+from edgewatch.detect.channels import PAIR, QUICK, RATE, SHORTEST, SYMPTOM, VIEW
 from edgewatch.detect.limits import COUNT, PEAK, SQUARES, TOTAL, Limits, limits
 
+STRIDE = 4  # samples between additions to the history; no average is quicker
 ORDINARY = 0.15  # share of its limit below which an average has not begun to rise
 CEILING = 1.3  # limits that an incident's average may reach; more would only delay its clearing
 SUBDUED = 0.55  # the same for a slow average, while a quick one shows the fault
@@ -39,26 +40,36 @@ class Evidence:
     history: Floats = field(default_factory=lambda: _zeros(4))
     filling: Floats = field(default_factory=lambda: _zeros(4))
     waiting: Floats = field(default_factory=lambda: _zeros(4))
+    phase: int = 0  # samples since the averages were last added to `filling`
+    untold: Floats = field(default_factory=lambda: np.zeros((2, 0), np.float32))  # fresh ones, by view
     caution: Caution = field(default_factory=Caution)
     limits: Limits = field(default_factory=lambda: limits(_zeros(4), _zeros(), 1))
 
     def add(self, symptoms: Floats, fresh: Mask) -> Floats:
         """Take one sample's symptoms, and return each sensor's highest ratio."""
-        bounds, block = self.limits, self.filling
-        weight = fresh.astype(np.float32).take(VIEW, 0)
-        value = symptoms[SYMPTOM]
-        np.maximum(value, bounds.lowest, out=value)
-        np.minimum(value, bounds.highest, out=value)
-        self.average += (value - self.average) * weight * RATE
+        bounds = self.limits
+        move = symptoms.take(SYMPTOM, axis=0)
+        np.maximum(move, bounds.lowest, out=move)
+        np.minimum(move, bounds.highest, out=move)
+        move -= self.average
+        move *= RATE
+        if not every(fresh):
+            move *= fresh.take(VIEW, axis=0)
+        self.average += move
         excess = self.average - bounds.usual
-        block[COUNT] += weight
-        block[TOTAL] += value * weight
-        block[SQUARES] += excess * excess * weight
-        np.maximum(block[PEAK], excess, out=block[PEAK])
         self.ratio = excess / bounds.limit
-        self.rising += 1
-        self.rising *= self.ratio > ORDINARY
-        return np.asarray(self.ratio.max(0))
+        self.untold += fresh
+        self.phase = (self.phase + 1) % STRIDE
+        if not self.phase:
+            weight, block = self.untold.take(VIEW, axis=0), self.filling
+            block[COUNT] += weight
+            block[TOTAL] += self.average.take(SHORTEST, axis=0) * weight
+            block[SQUARES] += excess * excess * weight
+            self.untold[:] = 0
+            self.rising += STRIDE
+            self.rising *= self.ratio > ORDINARY
+        np.maximum(self.filling[PEAK], excess, out=self.filling[PEAK])
+        return np.asarray(np.maximum.reduce(self.ratio))
 
     def restrain(self, sensors: Indices) -> bool:
         """Keep an incident's averages from storing up evidence that would outlast the fault.
@@ -103,7 +114,6 @@ class Evidence:
         self.limits = limits(self.history, usual, aim.run, self.caution.factors(aim.false_alerts_per_month))
 
     def regroup(self, source: Indices, aim: Aim) -> None:
-        for name in "average", "ratio", "rising", "history", "filling", "waiting":
-            setattr(self, name, regrouped(getattr(self, name), source))
-        self.caution.passed = regrouped(self.caution.passed, source)
+        regroup_fields(self, source)
+        regroup_fields(self.caution, source)
         self.calibrate(aim)

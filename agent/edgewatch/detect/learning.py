@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, regrouped
+from edgewatch.detect.arrays import Floats, Indices, regroup_fields
 from edgewatch.detect.clock import DAY
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.model import LEVEL
@@ -47,5 +47,4 @@ class Learning:
         return max(min(samples / least, reached / needed, 1) for (least, needed), reached in ways)
 
     def regroup(self, source: Indices) -> None:
-        for name, array in vars(self).items():
-            setattr(self, name, regrouped(array, source))
+        regroup_fields(self, source)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgewatch.detect.arrays import Floats, Indices, Mask
-from edgewatch.detect.regression import regress
+from edgewatch.detect.regression import PREDICTORS, regress
 from edgewatch.graph.covariance import RunningCovariance
 from edgewatch.graph.tree import tree_lasso
 
@@ -17,6 +17,7 @@ LEVEL_RIDGE = 0.3  # divided by a sensor's independent samples: a slow one is a 
 PATH = 3  # edges along which a correlation is traced through the graph
 AGREEMENT = 2.0  # standard errors by which a traced correlation may differ from the measured one
 RELIANCE = 0.05  # a predictor matters if it explains this much, as a share of what is left unexplained
+ONES = np.ones(PREDICTORS)  # a product with it is the quickest way to sum so short an axis
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,13 @@ class Model:
     """A fit of the running covariance of [steps, previous values, sine and cosine of the day].
 
     A sensor's innovation is its step less the forecast from its own last value and the time of day.
-    The features that `predictors` point to are [innovations, previous values, values], standardised.
+    The features that `predictors` point to are [innovations, values, previous values], standardised.
     """
 
     known: Mask  # sensors that have varied, and so have a model
     mean: Floats
-    inertia: Floats  # the forecast step is inertia × (last value - mean) + (sine, cosine) @ cycle + drift
+    inertia: Floats  # the forecast step is inertia × (last value - mean) + (sine, cosine, 1) @ cycle
     cycle: Floats
-    drift: Floats
     spread: Floats  # 2×p standard deviations, by view
     scale: Floats  # their inverses; zero for a sensor that is not known
     predictors: Indices  # 2×p×k
@@ -44,11 +44,11 @@ class Model:
 
     def predict(self, features: Floats) -> Floats:
         """What the 3×p features say of each sensor, by view."""
-        return np.asarray(np.einsum("vsk,vsk->vs", self.weights, features.take(self.predictors)))
+        return np.asarray((self.weights * features.take(self.predictors)) @ ONES)
 
     def spread_doubt(self, doubt: Floats) -> Floats:
         """The variance that independent errors in the features, of variance `doubt`, add to `predict`."""
-        return np.asarray(np.einsum("vsk,vsk->vs", self.weights * self.weights, doubt.take(self.predictors)))
+        return np.asarray((self.weights * self.weights * doubt.take(self.predictors)) @ ONES)
 
     def dependants(self, sensors: Mask) -> Mask:
         """The sensors whose predictions rest on these."""
@@ -117,11 +117,10 @@ def fit(moments: RunningCovariance, daily: Mask | bool) -> Model:
         known,
         moments.mean[p : 2 * p].copy(),
         slopes[:, 0].copy(),
-        slopes[:, 1:].T.copy(),
-        drift,
+        np.vstack([slopes[:, 1:].T, drift]),
         np.where(known, spread.reshape(2, p), 1.0),
         scale.reshape(2, p).astype(float),
-        np.stack([steps[0], levels[0] + 2 * p]),
+        np.stack([np.where(steps[0] < p, steps[0], steps[0] + p), levels[0] + p]),
         np.stack([steps[1], levels[1]]),
         np.stack([steps[2], levels[2]]),
         _denoised(joint[:p, :p], joint[:, :p], steps[0], steps[1], samples),
@@ -149,11 +148,13 @@ def _denoised(
     """
     implied, features = measured, features.copy()
     for _ in range(PATH):
-        implied = sum(
-            w[:, None].astype(np.float32) * features[k] for k, w in zip(predictors.T, weights.T, strict=True)
-        )
+        implied = np.zeros_like(measured)
+        for predictor, weight in zip(predictors.T, weights.T.astype(measured.dtype), strict=True):
+            if weight.any():
+                implied += weight[:, None] * features[predictor]
         implied = (implied + implied.T) / 2
         np.fill_diagonal(implied, 1)
         features[: len(measured)] = implied
-    slack = AGREEMENT / np.sqrt(np.minimum(samples, samples[:, None])) * (1 - measured * measured)
+    error = (AGREEMENT / np.sqrt(samples)).astype(measured.dtype)
+    slack = np.maximum(error, error[:, None]) * (1 - measured * measured)
     return np.clip(implied, measured - slack, measured + slack)

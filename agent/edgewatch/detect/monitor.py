@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgewatch.detect.arrays import NEW, Floats, Indices, Mask
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, some
 from edgewatch.detect.baseline import Baseline
 from edgewatch.detect.clock import DAY
 from edgewatch.detect.detector import Detector
@@ -76,7 +76,7 @@ class Monitor:
         events = []
         if self.progress < 1:
             self._learn()
-        elif incidents.open or detector.score.max() >= 1:
+        elif incidents.open or some(detector.score >= 1):
             events = incidents.step(time, detector, self.names)
             events += [self._accept(time, i) for i in list(incidents.open) if i.age >= self._lasting()]
         if detector.due <= 0:

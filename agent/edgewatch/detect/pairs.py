@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, add_outer, regrouped
+from edgewatch.detect.arrays import Floats, Indices, Mask, add_products, every, regrouped, some
 from edgewatch.detect.model import Model
 
 BATCH = 8  # samples summed between updates
+MANY = 100  # sensors from which a batch is twice as long, as an update then costs more than the samples
 SHIFT = 0.3  # the change that the test is sharpest for, in standard deviations of one sample's score
 BOUND = 4.0  # standard deviations; no single innovation counts for more
 TWINS = 0.1  # least 1 - ρ² that is believed: between twins, a skew in timing would count without bound
-BURST = 3.0  # nats that one batch can add, so that an alarm takes several
+BURST = 0.375  # nats that a batch can add for each of its samples, so that an alarm takes several
 HEAD_START = 2.5  # nats for a tree edge that weakens: among p² pairs, those p are much likelier to change
 SECOND = 5.0  # nats, at most, that the second-best pair lends the best: a fault seldom changes only one
-WINDOWS, STAGGER = 4, 64  # recent sums, and the samples between their starts
+WINDOWS, STAGGER = 4, 64  # sums over consecutive stretches of the recent past, and the samples in each
 
 
 def _matrix() -> Floats:
@@ -48,38 +49,44 @@ class Window:
 class Pairs:
     """Above the diagonal, `cusum` holds the log-likelihood ratio for a rise; below it, for a fall."""
 
-    batch: Window = field(default_factory=Window)
+    batch: Window = field(default_factory=Window)  # until it is full, its `present` counts down from zero
+    couple: Floats = field(default_factory=lambda: np.zeros((2, 0), np.float32))  # summed two at a time
     unmatched: Floats = field(default_factory=_matrix)  # [j, i]: i's squares in the batch while j was missing
     recent: list[Window] = field(default_factory=lambda: [Window() for _ in range(WINDOWS)])  # youngest first
     cusum: Floats = field(default_factory=_matrix)
     age: Floats = field(default_factory=_matrix)  # samples since each was last zero
     strength: Floats = field(default_factory=lambda: np.zeros(0))  # of each sensor's best pair, as a z-score
     partner: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # the other sensor of that pair
+    gain: Floats | None = field(default=None, metadata={"saved": False})  # of the score; None after a refit
 
     def add(self, innovation: Floats, sound: Mask) -> bool:
         """Take one sample. Says whether the batch is now full, and due for `update`."""
         batch = self.batch
-        vector = (np.minimum(np.maximum(innovation, -BOUND), BOUND) * sound).astype(np.float32)
-        add_outer(batch.products, vector)
-        if not sound.all():
-            self.unmatched[~sound] += vector * vector
-        batch.present += sound
+        vector = self.couple[batch.count % 2]
+        vector[:] = np.minimum(np.maximum(innovation, -BOUND), BOUND)
+        if not every(sound):
+            missing = ~sound
+            vector *= sound
+            self.unmatched[missing] += vector * vector
+            batch.present -= missing
         batch.count += 1
-        return batch.count == BATCH
+        if not batch.count % 2:
+            add_products(batch.products, self.couple)
+        return batch.count >= (BATCH if len(vector) < MANY else 2 * BATCH) and not batch.count % 2
 
     def update(self, model: Model, tame: Floats, aside: Mask, ceiling: float, windows: list[Window]) -> None:
         """Test the batch and add it to `windows`. Pairs with a sensor set `aside` stop at `ceiling`."""
+        self.batch.present += self.batch.count
         self._test(model.correlation, tame)
-        if aside.any():
+        if some(aside):
             self._limit(aside, ceiling * ceiling / 2)
         self._rank(model, aside)
         if self.recent[0].count >= STAGGER:
             self.recent.insert(0, self.recent.pop())
             self.recent[0].clear()
-        for window in *self.recent, *windows:
+        for window in self.recent[0], *windows:
             window.add(self.batch)
         self.batch.clear()
-        self.unmatched[:] = 0
 
     def _test(self, rho: Floats, tame: Floats) -> None:
         """The score xy - ρ(x² + y²)/2, over 1 - ρ², is a product of independent normals for any ρ.
@@ -88,21 +95,23 @@ class Pairs:
         sensors get livelier together. It is believed less of a sensor that is not `tame`.
         """
         batch = self.batch
-        squares = batch.products.diagonal() - self.unmatched
-        score = squares + squares.T
+        if self.gain is None:
+            self.gain = np.outer(SHIFT * tame, tame) / np.maximum(1 - rho * rho, TWINS)
+            np.negative(self.gain, out=self.gain, where=np.tri(len(rho), dtype=bool))
+            np.fill_diagonal(self.gain, 0)
+        halves = batch.products.diagonal() / -2
+        score = halves + halves[:, None]
+        if batch.present.min() < batch.count:
+            score += (self.unmatched + self.unmatched.T) / 2
+            self.unmatched[:] = 0
         score *= rho
-        score *= -0.5
         score += batch.products
-        score /= np.maximum(1 - rho * rho, TWINS)
-        score *= SHIFT * tame
-        score *= tame[:, None]
-        np.negative(score, out=score, where=np.tri(len(rho), dtype=bool))
+        score *= self.gain
         present = batch.present.astype(np.float32)
-        score += present[:, None] * (present * (math.log1p(-SHIFT * SHIFT) / 2 / BATCH))
-        self.cusum += np.minimum(score, BURST, out=score)
+        score += present[:, None] * (present * (math.log1p(-SHIFT * SHIFT) / 2 / batch.count))
+        self.cusum += np.minimum(score, BURST * batch.count, out=score)
         np.maximum(self.cusum, 0, out=self.cusum)
-        np.fill_diagonal(self.cusum, 0)
-        self.age += BATCH
+        self.age += batch.count
         self.age *= self.cusum > 0
 
     def _rank(self, model: Model, aside: Mask) -> None:
@@ -110,10 +119,11 @@ class Pairs:
         odds = np.maximum(self.cusum, self.cusum.T)
         weakening = np.where(model.correlation[a, b] > 0, self.cusum[b, a], self.cusum[a, b])
         odds[a, b] = odds[b, a] = np.maximum(odds[a, b], weakening + HEAD_START)
-        odds[np.ix_(~aside, aside)] = 0  # such a pair is the trouble of the sensor that is set aside
+        if some(aside):  # a pair with a sensor that is set aside is that sensor's trouble
+            odds[np.ix_(~aside, aside)] = 0
         self.partner = odds.argmax(1)
         best = odds[np.arange(len(odds)), self.partner]
-        if not aside.any():
+        if not some(aside):
             first = best.argmax()
             pair = [first, self.partner[first]]
             odds[pair, pair[::-1]] = 0
@@ -132,9 +142,10 @@ class Pairs:
     def since(self, samples: float) -> Window:
         """A new window that starts about `samples` ago."""
         window = Window(np.zeros_like(self.cusum), np.zeros(len(self.cusum)))
-        nearest = min(self.recent, key=lambda recent: abs(recent.count - samples))
-        if abs(nearest.count - samples) < samples:
-            window.add(nearest)
+        for recent in self.recent:
+            if window.count + recent.count / 2 >= samples:
+                break
+            window.add(recent)
         return window
 
     def reset(self, sensors: Mask) -> None:
@@ -146,4 +157,5 @@ class Pairs:
             window.regroup(source)
         for name in "unmatched", "cusum", "age":
             setattr(self, name, regrouped(getattr(self, name), source, 2))
+        self.couple, self.gain = regrouped(self.couple, source), None
         self.strength, self.partner = regrouped(self.strength, source), np.arange(len(source))

@@ -12,7 +12,7 @@ OVERLAP = 0.85  # share of a sensor's history that its predictors must have seen
 MISMATCH = (
     0.3  # ridge on a predictor whose history is all from other times, and so may disagree with the rest
 )
-CHUNK = 128  # sensors regressed at once, to bound memory
+CHUNK = 64  # sensors regressed at once, to stay in the processor's cache
 
 
 def regress(
@@ -35,7 +35,7 @@ def regress(
         bar /= samples[rows, None]
         bar[np.tile(seen[rows] < OVERLAP * samples[rows, None], size // p)] = np.inf
         apart = 1 - seen[rows] / np.maximum(samples[rows, None], samples)
-        ridges = ridge + np.tile(MISMATCH * apart, size // p)
+        ridges = (ridge + np.tile(MISMATCH * apart, size // p)).astype(correlation.dtype)
         chosen[rows], weights[rows], left[rows] = _select(correlation, ridges, rows, bar)
     return chosen, weights, left
 
@@ -46,13 +46,13 @@ def _select(
     """Forward selection for all targets at once: a pivoted Cholesky factorisation each."""
     count, size = bar.shape
     each = np.arange(count)
-    cross = correlation[targets].astype(float)  # of the target and each candidate, given those chosen
+    cross = correlation[targets]  # of the target and each candidate, given those chosen
     novel = 1 + ridge  # a candidate's variance, given those chosen
     least = ridge[each, targets]
     left = 1 + least
     bar[each, targets] = np.inf
-    factor = np.zeros((count, PREDICTORS, size))
-    chosen, loads = np.zeros((count, PREDICTORS), np.intp), np.zeros((count, PREDICTORS))
+    factor = np.zeros((count, PREDICTORS, size), cross.dtype)
+    chosen, loads = np.zeros((count, PREDICTORS), np.intp), np.zeros((count, PREDICTORS), cross.dtype)
     for k in range(PREDICTORS):
         gain = cross * cross / novel
         # Pairs seen over different spans can disagree; then a gain exceeds what is left, and is not real.
@@ -70,6 +70,6 @@ def _select(
         novel = np.maximum(novel - column * column, ridge)
         left -= loads[:, k] ** 2
         bar[each, best] = np.inf
-    upper = np.triu(np.take_along_axis(factor, chosen[:, None], 2))
+    upper = np.triu(np.take_along_axis(factor, chosen[:, None], 2)).astype(float)
     upper += np.eye(PREDICTORS) * (loads == 0)[:, None]
     return chosen, np.linalg.solve(upper, loads[..., None])[..., 0], left

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.arrays import Floats, Indices, Mask, every, regroup_fields, some
 from edgewatch.detect.baseline import Surprise
 from edgewatch.detect.model import LEVEL, STEP, Model
 
@@ -20,9 +20,11 @@ FROZEN = 6  # it repeats one value while the others say that it should move
 REWIRED = 7  # its correlation with some other sensor has changed
 
 TREND = 32  # samples; movement is measured from the average of about so many
+STRIDE = 4  # samples between looks at that movement, which is too slow to need more
 HABIT = 2048  # samples over which a sensor's usual movement is averaged
 STILL = 0.1  # share of its usual movement below which a sensor counts as at rest
 PROFILE_SPANS = np.array([4, 16, 64])  # samples
+PROFILE_RATES = 1 / PROFILE_SPANS[:, None, None]
 # The rows of a profile: the squared residuals, the level's residual, the bounded square of the innovation,
 # the square of its prediction, and the product of that prediction and its residual.
 STEP_MISFIT, LEVEL_MISFIT, OFFSET, LIVELINESS, CALLED_FOR, SHORTFALL = range(6)
@@ -32,7 +34,10 @@ STEP_MISFIT, LEVEL_MISFIT, OFFSET, LIVELINESS, CALLED_FOR, SHORTFALL = range(6)
 class Symptoms:
     """Measures the symptoms, from the little memory that they need."""
 
-    count: Floats = field(default_factory=lambda: np.zeros(0))  # fresh values
+    phase: int = 0  # samples since the last look
+    unseen: Floats = field(default_factory=lambda: np.zeros(0))  # fresh values since then
+    count: Floats = field(default_factory=lambda: np.zeros(0))  # looks that had any
+    sluggish: Floats = field(default_factory=lambda: np.zeros(0))
     trend: Floats = field(default_factory=lambda: np.zeros((2, 0)))  # of the value and of its prediction
     habit: Floats = field(default_factory=lambda: np.zeros((3, 0)))  # mean products of their moves from it
     turn: Floats = field(default_factory=lambda: np.zeros(0))  # the last innovation, bounded
@@ -44,50 +49,50 @@ class Symptoms:
     def measure(self, surprise: Surprise, model: Model, rewired: Floats, aside: Mask) -> Floats:
         """One row for each symptom."""
         fresh, own, predicted, residual, _, expected, _, repeated, extreme = surprise
-        seen = fresh[LEVEL]
-        result = np.empty((REWIRED + 1, len(seen)), np.float32)
+        seen, level, called = fresh[LEVEL].astype(float), residual[LEVEL], predicted[STEP]
         misfit = residual * residual
-        result[HIGH] = residual[LEVEL]
-        result[LOW] = -residual[LEVEL]
-        result[ERRATIC : ASTRAY + 1] = np.log(2 + misfit) * 2
-        result[REWIRED] = rewired
-
-        turn = np.tanh(own[STEP] / 2)
-        result[JITTERY] = -5.8 * turn * self.turn  # scaled to unit variance
+        erratic, astray = np.log(2 + misfit) * 2
+        turn, before = np.tanh(own[STEP] * 0.5), self.turn
         self.turn = turn
 
-        result[SLUGGISH] = self._sluggishness(np.array((surprise.value, expected)), seen, aside, model)
+        self.unseen += seen
+        self.phase = (self.phase + 1) % STRIDE
+        if not self.phase:
+            self._follow(np.array((surprise.value, expected)), self.unseen > 0, aside, model)
+            self.unseen[:] = 0
 
-        # At the end of its range a sensor may be resting: a pump that is off, a lux meter at night.
-        self.unmoved[0] += (seen > extreme) * (STILL + np.minimum(abs(predicted[STEP]), 2))
-        self.unmoved[1] += seen
-        self.unmoved *= repeated >= seen
-        result[FROZEN] = np.sqrt(self.unmoved[0])
+        if some(repeated) or some(self.unmoved[1] > 0):
+            # At the end of its range a sensor may be resting: a pump that is off, a lux meter at night.
+            self.unmoved[0] += (seen > extreme) * (STILL + np.minimum(abs(called), 2))
+            self.unmoved[1] += seen
+            self.unmoved *= repeated >= seen
 
-        called = predicted[STEP]
-        lively = np.minimum(own[STEP] ** 2, 9)
-        latest = np.array((*misfit, residual[LEVEL], lively, called * called, called * residual[STEP]))
-        self.profile += (latest - self.profile) * (seen / PROFILE_SPANS[:, None, None])
-        return result
+        lively = np.minimum(own[STEP] * own[STEP], 9)
+        latest = np.array(
+            (misfit[STEP], misfit[LEVEL], level, lively, called * called, called * residual[STEP])
+        )
+        move = latest - self.profile
+        move *= PROFILE_RATES if every(fresh) else seen * PROFILE_RATES
+        self.profile += move
+        jittery = -5.8 * turn * before  # scaled to unit variance
+        rows = level, -level, erratic, astray, jittery, self.sluggish, np.sqrt(self.unmoved[0]), rewired
+        return np.array(rows, np.float32)
 
-    def _sluggishness(self, values: Floats, seen: Mask, aside: Mask, model: Model) -> Floats:
-        """The log of the movement that the prediction calls for, over the sensor's own.
+    def _follow(self, values: Floats, seen: Mask, aside: Mask, model: Model) -> None:
+        """Find the log of the movement that the prediction calls for, over the sensor's own.
 
         The call is scaled by how the two have moved together, so it stays the same when predictors change.
         """
         self.count += seen
-        early = seen / np.maximum(self.count, 1)
-        moved = (values - self.trend) * (self.count > 1)
-        self.trend += (values - self.trend) * np.maximum(early, seen / TREND)
-        products = moved[[0, 0, 1]] * moved[[0, 1, 1]]
-        self.habit += (products - self.habit) * np.maximum(early, (seen > aside) / HABIT)
+        early, moved = seen / np.maximum(self.count, 1), values - self.trend
+        self.trend += moved * np.maximum(early, seen * (STRIDE / TREND))
+        moved *= self.count > 1
+        products = np.array((moved[0] * moved[0], moved[0] * moved[1], moved[1] * moved[1]))
+        self.habit += (products - self.habit) * np.maximum(early, (seen > aside) * (STRIDE / HABIT))
         own, together, called = self.habit
         rest = STILL * own + 0.01 * model.unexplained[LEVEL] * model.spread[LEVEL] ** 2
         gain = together / (called + 1e-3 * rest)
-        return np.asarray(
-            np.log((gain * gain * products[2] + own - gain * together + rest) / (products[0] + rest))
-        )
+        self.sluggish = np.log((gain * (gain * products[2] - together) + own + rest) / (products[0] + rest))
 
     def regroup(self, source: Indices) -> None:
-        for name, array in vars(self).items():
-            setattr(self, name, regrouped(array, source))
+        regroup_fields(self, source)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, add_outer, regrouped
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, add_products, regrouped
 from edgewatch.detect.regression import OVERLAP
 from edgewatch.graph.covariance import RunningCovariance
 
@@ -36,6 +36,8 @@ class Training:
     moments: RunningCovariance = field(default_factory=lambda: RunningCovariance.empty(2, np.float32))
     filling: Block = field(default_factory=Block)
     waiting: Block = field(default_factory=Block)
+    # Two rows are summed for the price of one, so each odd row waits here for the next.
+    couple: Floats = field(default_factory=lambda: np.zeros((2, 2), np.float32))
     trained: Floats = field(default_factory=lambda: np.zeros(0))  # each sensor's samples in the moments
 
     def add(self, row: Floats, missed: Floats, tolerated: int) -> None:
@@ -43,10 +45,14 @@ class Training:
         block = self.filling
         if not block.count:
             block.origin, block.usable = row, missed <= tolerated
-        row = row - block.origin
+        np.subtract(row, block.origin, out=self.couple[block.count % 2], casting="same_kind")
         block.count += 1
-        block.total += row
-        add_outer(block.products, row.astype(np.float32))
+        if not block.count % 2:
+            self._sum_couple()
+
+    def _sum_couple(self) -> None:
+        self.filling.total += self.couple[0] + self.couple[1]
+        add_products(self.filling.products, self.couple)
 
     def distrust(self, sensors: Mask) -> None:
         """Keep the samples of these sensors that have not yet trained from ever doing so."""
@@ -55,12 +61,15 @@ class Training:
 
     def commit(self, keep: Floats) -> bool:
         """Train on the waiting block, with older samples' weight times `keep`. Says if there was anything."""
+        if self.filling.count % 2:
+            self.couple[1] = 0
+            self._sum_couple()
         block = self.waiting
         useful = bool(block.count and block.usable.any())
         if useful:
             mean = block.total / block.count
             block.products /= -block.count
-            add_outer(block.products, mean.astype(np.float32))
+            add_products(block.products, mean.astype(np.float32)[None])
             block.products *= -1
             mean += block.origin
             block.usable |= self._complete(block, mean)
@@ -107,7 +116,7 @@ class Training:
             block.origin, block.total = regrouped(block.origin, columns), regrouped(block.total, columns)
             block.products = regrouped(block.products, columns, 2)
             block.usable = regrouped(block.usable, source)
-        self.trained = regrouped(self.trained, source)
+        self.trained, self.couple = regrouped(self.trained, source), regrouped(self.couple, columns)
 
 
 def _by_column(by_sensor: NDArray[Item], clock: float) -> NDArray[Item]:
