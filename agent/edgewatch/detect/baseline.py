@@ -18,6 +18,7 @@ GLITCH = 5.0  # standard deviations of a jump that is believed only if the next 
 HOLE = 32  # samples for which a missing sensor is filled in; beyond them it is absent and does not train
 LOST = 16  # samples missed, from which no step leads to a sensor's next value
 GAP = 2.5  # ticks between two samples, beyond which no step leads from one to the other
+UNSURE = 3.0  # times its usual variance, from which an estimate cannot acquit a sensor that is set aside
 LARGEST = 1e15  # larger values are sentinels, not readings, and their squares would overflow float32
 
 
@@ -105,10 +106,13 @@ class Baseline:
             # A doubtful estimate errs one way for long, so it is discounted by its variance, not the root.
             instead = (own - better) * np.sqrt(self.noise) / variance
             # A sensor that agrees with one set aside is not at fault for disagreeing with its estimate.
-            use = ~aside & ((abs(instead) < abs(residual)) | (not some(aside)))
+            use = (abs(instead) < abs(residual)) | (not some(aside))
+            use &= ~aside | (variance < UNSURE * self.noise)
             np.copyto(predicted, better, where=~aside)
             np.copyto(residual, instead, where=use)
-            np.copyto(value, forecast + predicted[STEP] * model.spread[STEP], where=glitch | ~present)
+            # Kept within the sensor's range, since estimates that feed on each other can run away.
+            estimate = np.fmin(forecast + predicted[STEP] * model.spread[STEP], -self.extent[1])
+            np.copyto(value, np.fmax(estimate, self.extent[0]), where=(glitch | ~present) & model.known)
             self.missed += 1
             self.missed[present] = 0
             self.training.filling.usable &= self.missed <= HOLE

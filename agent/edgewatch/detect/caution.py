@@ -16,6 +16,7 @@ PRIOR = 0.9, 256.0  # the mean at first, and the samples that this guess is wort
 HIGHEST = 1.5  # score that one block can count as
 ALERT = 1.1, 1 / 24  # the score that an alert counts as, and its share of the whole weight
 RELAPSE = 1.3  # times its limits, for each incident of a sensor that passed by itself, after the first
+RELAPSE_FADING = 0.25  # the power of the history's forgetting factor that applies to those incidents
 MOST = 2.0  # times the limits, for the plant and again for a sensor
 SHARE = np.where(QUICK, 1, 0.4)  # of the plant's caution: novelty mostly passes within hours
 
@@ -44,7 +45,7 @@ class Caution:
         """Count the highest score, before caution, of so many samples, with older weight times `keep`."""
         self.total = keep * self.total + samples * min(score, HIGHEST) ** POWER
         self.weight = keep * self.weight + samples
-        self.passed *= keep
+        self.passed *= keep**RELAPSE_FADING
 
     def note_cleared(self, sensors: Mask, false_alerts_per_month: float) -> None:
         self.note_block(ALERT[0] * self.plant(false_alerts_per_month), ALERT[1] * self.weight, 1)

@@ -11,13 +11,13 @@ from edgewatch.detect.symptoms import ASTRAY, ERRATIC, FROZEN, HIGH, JITTERY, LO
 # {span in samples: margin}). A margin multiplies the limit. It covers what a short history understates:
 # skewed and bursty symptoms need more than symmetric ones.
 TABLE: dict[int, tuple[int, float, dict[int, float]]] = {
-    HIGH: (LEVEL, 1.0, {4: 1.1, 16: 1.1, 64: 1.1, 256: 1.05}),
-    LOW: (LEVEL, 1.0, {4: 1.1, 16: 1.1, 64: 1.1, 256: 1.05}),
-    ERRATIC: (STEP, 0.8, {4: 2.0, 16: 1.9, 64: 1.7, 256: 1.5}),
-    ASTRAY: (LEVEL, 0.8, {4: 1.25, 16: 1.35, 64: 1.5, 256: 1.5}),
+    HIGH: (LEVEL, 1.0, {4: 1.15, 16: 1.15, 64: 1.05, 256: 0.95}),
+    LOW: (LEVEL, 1.0, {4: 1.15, 16: 1.15, 64: 1.05, 256: 0.95}),
+    ERRATIC: (STEP, 0.8, {4: 2.1, 16: 1.9, 64: 1.6, 256: 1.3}),
+    ASTRAY: (LEVEL, 0.8, {4: 1.35, 16: 1.4, 64: 1.45, 256: 1.4}),
     JITTERY: (STEP, 1.2, {16: 1.6, 64: 1.6}),
     SLUGGISH: (LEVEL, 2.0, {16: 1.4, 64: 1.2, 256: 1.0}),
-    FROZEN: (LEVEL, 1.0, {4: 2.5, 256: 2.3}),
+    FROZEN: (LEVEL, 1.0, {4: 1.7, 256: 3.0}),
     REWIRED: (LEVEL, 1.0, {1: 1.0}),
 }
 

@@ -18,6 +18,7 @@ from edgewatch.detect.symptoms import Symptoms
 from edgewatch.detect.training import WARM_UP
 
 BLOCK = 128  # samples between trainings, once a model is grown; a fault found within as many never trains
+LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
 REFIT = 2.0  # samples for each sensor between fits, at least, so that fitting costs no more than watching
 MEMORY = 60 * DAY, 8000  # what has been learned fades over the longer of these seconds and samples
 HISTORY_FADING = 1.5  # times as fast as the moments: a younger model's errors say little of this one's
@@ -65,12 +66,14 @@ class Detector:
         if self.unfitted > min(REFIT * len(age), min(age, default=0) / 3, 3 * BLOCK):
             self.baseline.refit()
             self.unfitted = 0
-        self.pairs.gain = None
+        self.pairs.terms = None
         self.evidence.commit(np.exp(-count / np.minimum(age / HISTORY_FADING, memory)), self.judged, self.aim)
         self.appoint()
         # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
         youngest = min(training.trained[training.waiting.usable], default=training.trained.max(initial=0))
-        self.due = int(max(np.clip(youngest // 8, WARM_UP, BLOCK), min(youngest // 32, DAY / tick)))
+        self.due = int(
+            max(np.clip(youngest // 8, WARM_UP, BLOCK), min(youngest // 32, DAY / tick, LONGEST_BLOCK))
+        )
 
     def distrust(self, sensors: Mask) -> None:
         """Keep the samples of these sensors that have not yet trained from ever doing so."""
@@ -81,7 +84,7 @@ class Detector:
         """An incident of these sensors has passed by itself."""
         self.evidence.caution.note_cleared(sensors, self.aim.false_alerts_per_month)
         self.evidence.calibrate(self.aim)
-        self.pairs.gain = None
+        self.pairs.terms = None
 
     def appoint(self) -> None:
         """Settle which sensors are judged."""

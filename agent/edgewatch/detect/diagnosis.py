@@ -9,7 +9,7 @@ import numpy as np
 from edgewatch.detect.arrays import Mask
 from edgewatch.detect.channels import PAIR, SPAN, SYMPTOM
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.edges import CONFIRMED, KEPT, Moved, changed_edges
+from edgewatch.detect.edges import CONFIRMED, Moved, changed_edges
 from edgewatch.detect.model import LEVEL, STEP
 from edgewatch.detect.pairs import Window
 from edgewatch.detect.symptoms import (
@@ -99,10 +99,7 @@ def partner(detector: Detector, sensor: int) -> int | None:
 
 
 def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tuple[int, int]]) -> list[Moved]:
-    """The edges that differ in `window`: those of `members`, and any other that is nearly an alarm itself.
-
-    `known` edges have been reported, and are given up less readily than they were found.
-    """
+    """The edges that differ in `window`: those of `members`, and any other that is nearly an alarm itself."""
     if window.count < LEAST_WINDOW:
         return []
     model, pairs = detector.baseline.model, detector.pairs
@@ -118,15 +115,17 @@ def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tup
         return []
     own, other = members[chosen], stirred[chosen]
     bar = np.where(own[:, None] | own, CONFIRMED, np.where(other[:, None] & other, BYSTANDER[1], np.inf))
+    reported = np.zeros(bar.shape, bool)
     for a, b in known:
-        bar[np.ix_(chosen == a, chosen == b)] = KEPT
+        reported[np.ix_(chosen == a, chosen == b)] = True
+    bar[reported] = CONFIRMED
     tame = detector.evidence.limits.tame[chosen]
     bar /= np.outer(tame, tame)  # bursts make a Gaussian likelihood too sure of itself
     square, present = np.ix_(chosen, chosen), window.present[chosen]
     counts = np.outer(present, present) / window.count
     np.fill_diagonal(counts, present)
     moment = window.products[square] / counts
-    moved = changed_edges(model.correlation[square], moment, float(counts.mean()), bar)
+    moved = changed_edges(model.correlation[square], moment, float(counts.mean()), bar, reported)
     return [edge._replace(a=int(chosen[edge.a]), b=int(chosen[edge.b])) for edge in moved]
 
 

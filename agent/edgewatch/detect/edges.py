@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats
+from edgewatch.detect.arrays import Floats, Mask
 from edgewatch.events import Change
 from edgewatch.graph.folk import DifferenceLearner
 
 BOUND = 2.0  # Δ: how far one sensor's weights may move in all
 SMALLEST = 0.15  # κ: the weakest partial correlation, or change of one, that is worth reporting
 CONFIRMED = 9.0  # nats that a changed edge must add to the likelihood
-KEPT = 5.0  # nats for one that was already reported
+KEPT = 0.55  # share of both that an edge needs in order to stay reported
 MOST = 6  # edges in one diagnosis
 RIDGE = 0.02  # keeps twins from making any small difference certain
 
@@ -36,10 +36,11 @@ class Moved(NamedTuple):
         return "stronger" if after > before else "weaker"
 
 
-def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats) -> list[Moved]:
+def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats, known: Mask) -> list[Moved]:
     """Compare the second `moment` of `count` innovations with their baseline `correlation`.
 
-    `bar` holds the nats that each pair must earn. The likeliest change comes first.
+    `bar` holds the nats that each pair must earn. `known` pairs have been reported, and are given up less
+    readily than they were found. The likeliest change comes first.
     """
     size = len(moment)
     before, now = _definite(correlation), _definite(moment)
@@ -48,8 +49,9 @@ def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats
     learner = DifferenceLearner(weights, np.arange(size), BOUND)
     learner.update(now, count)
     old, new = _partial(weights), _partial(weights + learner.difference)
-    notable = (abs(new - old) >= 2 * SMALLEST / 3) & (np.maximum(abs(old), abs(new)) >= SMALLEST)
-    bar = np.where(notable, bar, np.inf)
+    smallest = np.where(known, KEPT * SMALLEST, SMALLEST)
+    notable = (abs(new - old) >= 2 * smallest / 3) & (np.maximum(abs(old), abs(new)) >= smallest)
+    bar = np.where(notable, np.where(known, KEPT * bar, bar), np.inf)
     return [Moved(a, b, float(old[a, b]), float(new[a, b])) for a, b in _confirm(before, now, count, bar)]
 
 

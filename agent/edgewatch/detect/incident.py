@@ -32,6 +32,7 @@ class Incident:
     took: float  # samples from the onset to the first alarm
     age: int = 0  # samples since then
     offset: float = 0.0  # the culprit's, once it had settled
+    kind: str = ""  # the culprit's at the last diagnosis; a new one is published once it has held twice
     calm: int = 0  # samples since it last had evidence
     grown: int = 0  # its age when a member last joined
     review: int = REVIEW  # its age at the next diagnosis
@@ -71,7 +72,9 @@ class Incident:
         if self.age < self.review or self.calm:
             return []
         event = self.diagnose(time, "updated", detector, names)
-        if _gist(event) == _gist(self.event):
+        kind, before = event.sensors[0].kind, self.kind
+        self.kind = kind
+        if _gist(event) == _gist(self.event) or kind not in (before, self.event.sensors[0].kind):
             self.review = self.age + max(REVIEW, min(self.age // 16, 4 * REVIEW))
             return []
         self.event, self.review, self.pause = event, self.age + self.pause, 2 * self.pause

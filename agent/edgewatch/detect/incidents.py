@@ -85,6 +85,7 @@ class Incidents:
             elif event.open:
                 incident = incident or self._open(event, detector, 0)
                 incident.event, incident.calm = event, -ADOPTED
+                incident.review, incident.pause = incident.age + ADOPTED, max(incident.pause, ADOPTED)
                 for suspect in event.sensors:
                     if suspect.name in names and not detector.aside[names.index(suspect.name)]:
                         incident.enlist(detector, names.index(suspect.name), suspect.name)

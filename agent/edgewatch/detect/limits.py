@@ -15,7 +15,7 @@ COUNT, TOTAL, SQUARES, PEAK = range(4)  # the rows of a history; the last two ar
 FREEDOM = 3.5  # Student's degrees of freedom for each independent stretch of history
 CHANCES = 1.5  # to raise a false alert, for each sensor and independent stretch
 WHITE_CHANCES = 30.0  # the same for the floor, which all channels of a Gaussian sensor share
-PAIR_CHANCES = 10.0  # the same for each pair and sample; it includes the head starts that pairs may get
+PAIR_CHANCES = 6.0  # the same for each pair and sample; it includes the head starts that pairs may get
 SLOWEST = 0.1  # least shrinking that is believed, which caps a memory at about ten of the longest span
 SLACK = 1.15  # on a limit that comes from the history and not from theory
 PAIR_SLACK = 1.35  # on the highest z-score that a sensor's healthy pairs have reached
@@ -23,6 +23,7 @@ REACH = 1.7  # limits that one sample can count for, at span 4: an alarm then ta
 PASSING = 0.3  # power by which limits widen at spans that a passing excursion of a slow residual would fill
 OF_LEVEL = np.isin(SYMPTOM, (HIGH, LOW, ASTRAY))  # the channels of that residual
 TAME_DISCOUNT = 0.3  # share of the margin for bursts that a sensor with Gaussian steps does without
+WHOLE = 0.97  # share of its values that must follow no hole; filled-in ones blur what is learned of steps
 GAUSSIAN = 0.85  # a sensor's liveliness may vary 1 / this times as much as a Gaussian's, and still be tame
 
 
@@ -35,7 +36,7 @@ class Limits:
     lowest: Floats  # what one sample's symptom is raised to, at least
     highest: Floats
     persistence: Floats  # per sensor: samples for which its healthy residual stays on one side
-    tame: Floats  # per sensor: 1 if its steps are Gaussian, and less the burstier they are
+    tame: Floats  # per sensor: 1 if its steps are Gaussian, and less for bursts and holes
 
 
 def limits(history: Floats, usual: Floats, run: float, caution: Floats | float = 1.0) -> Limits:
@@ -68,6 +69,7 @@ def limits(history: Floats, usual: Floats, run: float, caution: Floats | float =
     quick, slow, lively = channel(HIGH, 4), channel(HIGH, 64), channel(ERRATIC, 16)
     persistence = 64 * np.minimum(variance[slow] / variance[quick], 1)
     tame = np.minimum(WHITE[lively] / np.sqrt(variance[lively]) / GAUSSIAN, 1)
+    tame *= np.minimum(count[lively] / count[quick] / WHOLE, 1) ** 2
     limit *= MARGIN
     limit[OF_LEVEL] *= (1 + persistence / SPAN[OF_LEVEL]) ** PASSING
     limit[SYMPTOM == ERRATIC] *= 1 - TAME_DISCOUNT * tame**4

@@ -12,10 +12,12 @@ from edgewatch.graph.covariance import RunningCovariance
 from edgewatch.graph.tree import tree_lasso
 
 STEP, LEVEL = 0, 1  # the two views of a sensor: its innovation, and its value
+CONSTANT = 1e-24  # variance below which a sensor has none; its scores then stay within float32
 STEP_RIDGE = 1e-3  # share of variance; no relation is trusted beyond it, so twins stay solvable
 LEVEL_RIDGE = 0.3  # divided by a sensor's independent samples: a slow one is a less certain predictor
 PATH = 3  # edges along which a correlation is traced through the graph
 AGREEMENT = 2.0  # standard errors by which a traced correlation may differ from the measured one
+STRONG = 0.4  # correlation from which only the measured one counts: a tight cluster is no sparse graph
 RELIANCE = 0.05  # a predictor matters if it explains this much, as a share of what is left unexplained
 ONES = np.ones(PREDICTORS)  # a product with it is the quickest way to sum so short an axis
 
@@ -29,6 +31,7 @@ class Model:
     """
 
     known: Mask  # sensors that have varied, and so have a model
+    samples: Floats  # behind each sensor's moments
     mean: Floats
     inertia: Floats  # the forecast step is inertia × (last value - mean) + (sine, cosine, 1) @ cycle
     cycle: Floats
@@ -47,8 +50,8 @@ class Model:
         return np.asarray((self.weights * features.take(self.predictors)) @ ONES)
 
     def spread_doubt(self, doubt: Floats) -> Floats:
-        """The variance that independent errors in the features, of variance `doubt`, add to `predict`."""
-        return np.asarray((self.weights * self.weights * doubt.take(self.predictors)) @ ONES)
+        """The most variance that errors in the features, of variance `doubt`, can add to `predict`."""
+        return np.asarray(((abs(self.weights) * np.sqrt(doubt).take(self.predictors)) @ ONES) ** 2)
 
     def dependants(self, sensors: Mask) -> Mask:
         """The sensors whose predictions rest on these."""
@@ -78,7 +81,7 @@ def fit(moments: RunningCovariance, daily: Mask | bool) -> Model:
     own, covariance = np.arange(p), moments.covariance
     samples = np.maximum(moments.weight.diagonal()[:p], 1)
     variance = covariance.diagonal()[: 2 * p].astype(float)
-    known = (variance[:p] > 0) & (variance[p:] > 0)
+    known = np.minimum(variance[:p], variance[p:]) > CONSTANT
 
     # Each sensor's step on its own last value and, once known, the time of day.
     inputs = np.column_stack([p + own, np.full(p, 2 * p), np.full(p, 2 * p + 1)])
@@ -100,6 +103,7 @@ def fit(moments: RunningCovariance, daily: Mask | bool) -> Model:
     scale = np.divide(1, spread, out=np.zeros(2 * p), where=np.tile(known, 2)).astype(joint.dtype)
     joint *= scale
     joint *= scale[:, None]
+    joint[:p, :p] = (joint[:p, :p] + joint[:p, :p].T) / 2
     np.clip(joint, -1, 1, out=joint)
     np.fill_diagonal(joint, 1)
 
@@ -115,6 +119,7 @@ def fit(moments: RunningCovariance, daily: Mask | bool) -> Model:
     levels = regress(joint[p:, p:], ridge, seen)
     return Model(
         known,
+        samples,
         moments.mean[p : 2 * p].copy(),
         slopes[:, 0].copy(),
         np.vstack([slopes[:, 1:].T, drift]),
@@ -156,5 +161,5 @@ def _denoised(
         np.fill_diagonal(implied, 1)
         features[: len(measured)] = implied
     error = (AGREEMENT / np.sqrt(samples)).astype(measured.dtype)
-    slack = np.maximum(error, error[:, None]) * (1 - measured * measured)
+    slack = np.maximum(error, error[:, None]) * np.maximum(1 - abs(measured) / STRONG, 0)
     return np.clip(implied, measured - slack, measured + slack)

@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edgewatch.detect.arrays import Floats, Indices, Mask, add_products, every, regrouped, some
-from edgewatch.detect.model import Model
+from edgewatch.detect.model import STRONG, Model
 
 BATCH = 8  # samples summed between updates
 MANY = 100  # sensors from which a batch is twice as long, as an update then costs more than the samples
 SHIFT = 0.3  # the change that the test is sharpest for, in standard deviations of one sample's score
+CENTRE = 64  # samples over which the innovations' mean is taken; a shared offset is no correlation
+UNSURE = 30.0  # over the samples behind a strong correlation: how far off it may be from their fewness alone
+LATE = 0.15  # how much further off it may be, for a sensor that has seen little of the other's history
+NEWCOMER = 256  # samples that a sensor which joined late needs before its pairs are tested
 BOUND = 4.0  # standard deviations; no single innovation counts for more
 TWINS = 0.1  # least 1 - ρ² that is believed: between twins, a skew in timing would count without bound
 BURST = 0.375  # nats that a batch can add for each of its samples, so that an alarm takes several
-HEAD_START = 2.5  # nats for a tree edge that weakens: among p² pairs, those p are much likelier to change
+HEAD_START = 3.0  # nats for a tree edge that weakens: among p² pairs, those p are much likelier to change
 SECOND = 5.0  # nats, at most, that the second-best pair lends the best: a fault seldom changes only one
 WINDOWS, STAGGER = 4, 64  # sums over consecutive stretches of the recent past, and the samples in each
 
@@ -51,19 +55,21 @@ class Pairs:
 
     batch: Window = field(default_factory=Window)  # until it is full, its `present` counts down from zero
     couple: Floats = field(default_factory=lambda: np.zeros((2, 0), np.float32))  # summed two at a time
+    centre: Floats = field(default_factory=lambda: np.zeros(0))  # the innovations' recent mean
+    total: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # of the batch, about it
     unmatched: Floats = field(default_factory=_matrix)  # [j, i]: i's squares in the batch while j was missing
     recent: list[Window] = field(default_factory=lambda: [Window() for _ in range(WINDOWS)])  # youngest first
     cusum: Floats = field(default_factory=_matrix)
     age: Floats = field(default_factory=_matrix)  # samples since each was last zero
     strength: Floats = field(default_factory=lambda: np.zeros(0))  # of each sensor's best pair, as a z-score
     partner: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # the other sensor of that pair
-    gain: Floats | None = field(default=None, metadata={"saved": False})  # of the score; None after a refit
+    terms: tuple[Floats, Floats] | None = field(default=None, metadata={"saved": False})  # None after a refit
 
     def add(self, innovation: Floats, sound: Mask) -> bool:
         """Take one sample. Says whether the batch is now full, and due for `update`."""
         batch = self.batch
         vector = self.couple[batch.count % 2]
-        vector[:] = np.minimum(np.maximum(innovation, -BOUND), BOUND)
+        vector[:] = np.minimum(np.maximum(innovation - self.centre, -BOUND), BOUND)
         if not every(sound):
             missing = ~sound
             vector *= sound
@@ -72,12 +78,13 @@ class Pairs:
         batch.count += 1
         if not batch.count % 2:
             add_products(batch.products, self.couple)
+            self.total += self.couple[0] + self.couple[1]
         return batch.count >= (BATCH if len(vector) < MANY else 2 * BATCH) and not batch.count % 2
 
     def update(self, model: Model, tame: Floats, aside: Mask, ceiling: float, windows: list[Window]) -> None:
         """Test the batch and add it to `windows`. Pairs with a sensor set `aside` stop at `ceiling`."""
         self.batch.present += self.batch.count
-        self._test(model.correlation, tame)
+        self._test(model, tame)
         if some(aside):
             self._limit(aside, ceiling * ceiling / 2)
         self._rank(model, aside)
@@ -86,19 +93,20 @@ class Pairs:
             self.recent[0].clear()
         for window in self.recent[0], *windows:
             window.add(self.batch)
+        self.centre += self.total / CENTRE
+        self.total[:] = 0
         self.batch.clear()
 
-    def _test(self, rho: Floats, tame: Floats) -> None:
+    def _test(self, model: Model, tame: Floats) -> None:
         """The score xy - ρ(x² + y²)/2, over 1 - ρ², is a product of independent normals for any ρ.
 
         So one likelihood ratio serves weak and strong pairs alike, and it has mean zero when both
         sensors get livelier together. It is believed less of a sensor that is not `tame`.
         """
         batch = self.batch
-        if self.gain is None:
-            self.gain = np.outer(SHIFT * tame, tame) / np.maximum(1 - rho * rho, TWINS)
-            np.negative(self.gain, out=self.gain, where=np.tri(len(rho), dtype=bool))
-            np.fill_diagonal(self.gain, 0)
+        if self.terms is None:
+            self.terms = _terms(model, tame)
+        rho, gain = self.terms
         halves = batch.products.diagonal() / -2
         score = halves + halves[:, None]
         if batch.present.min() < batch.count:
@@ -106,7 +114,7 @@ class Pairs:
             self.unmatched[:] = 0
         score *= rho
         score += batch.products
-        score *= self.gain
+        score *= gain
         present = batch.present.astype(np.float32)
         score += present[:, None] * (present * (math.log1p(-SHIFT * SHIFT) / 2 / batch.count))
         self.cusum += np.minimum(score, BURST * batch.count, out=score)
@@ -150,6 +158,7 @@ class Pairs:
 
     def reset(self, sensors: Mask) -> None:
         self._limit(sensors, 0)
+        self.centre[sensors] = self.total[sensors] = 0
         self.strength[sensors | sensors[self.partner]] = 0
 
     def regroup(self, source: Indices) -> None:
@@ -157,5 +166,20 @@ class Pairs:
             window.regroup(source)
         for name in "unmatched", "cusum", "age":
             setattr(self, name, regrouped(getattr(self, name), source, 2))
-        self.couple, self.gain = regrouped(self.couple, source), None
+        self.couple, self.centre = regrouped(self.couple, source), regrouped(self.centre, source)
+        self.total, self.terms = regrouped(self.total, source), None
         self.strength, self.partner = regrouped(self.strength, source), np.arange(len(source))
+
+
+def _terms(model: Model, tame: Floats) -> tuple[Floats, Floats]:
+    """For each CUSUM, the correlation that it starts from and the factor on its score."""
+    rho = model.correlation
+    direction = np.where(np.tri(len(rho), dtype=bool), np.float32(-1), np.float32(1))
+    np.fill_diagonal(direction, 0)
+    room, unsure = 1 - rho * rho, np.minimum(UNSURE / model.samples, 0.3).astype(np.float32)
+    leeway = np.maximum(unsure, unsure[:, None]) * np.minimum(abs(rho) / STRONG, 1)
+    # A sensor that joined late has seen other times than the rest, and at first too few to go by.
+    share = (model.samples / model.samples.max()).astype(np.float32)
+    leeway += LATE * abs(share - share[:, None])
+    tame = tame * ((share > 0.5) | (model.samples > NEWCOMER))
+    return rho + direction * leeway * room, direction * np.outer(SHIFT * tame, tame) / np.maximum(room, TWINS)

@@ -13,6 +13,7 @@ from edgewatch.detect.regression import OVERLAP
 from edgewatch.graph.covariance import RunningCovariance
 
 WARM_UP = 32  # samples that only give a sensor a scale: nothing could yet tell a glitch in them from a value
+SANE = 1e31  # no covariance of real readings is larger
 GIVEN = 256  # columns, at most, from which an absent sensor's share of a block is inferred
 
 Item = TypeVar("Item", bound=np.generic)
@@ -103,6 +104,8 @@ class Training:
             moved = slopes.T @ (block.products[given] - covariance[given])
             rows = covariance[absent] + moved
             rows[:, absent] = covariance[np.ix_(absent, absent)] + moved[:, given] @ slopes
+            if not abs(rows).max() < SANE:
+                return np.zeros_like(established)
             block.products[absent], block.products[:, absent] = rows, rows.T
         return np.asarray(established & ~block.usable)
 

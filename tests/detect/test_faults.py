@@ -1,0 +1,113 @@
+"""Faults are found, named and described."""
+
+import numpy as np
+import pytest
+
+from tests.detect.rig import LEARN, TICK, inertial, monitor_for, plant, play, story
+
+ONSET = LEARN + 300
+
+
+def broken(kind, seed, count=400):
+    rows, rng = plant(ONSET + count, seed), np.random.default_rng(seed + 100)
+    tail = rows[ONSET:, 1]
+    tail[:] = {
+        "decoupled": 20 + inertial(rng.normal(size=count), 0.9) + 0.2 * rng.normal(size=count),
+        "offset": tail + 1.5,
+        "drifting": tail + np.linspace(0, 2, count),
+        "stuck": rows[ONSET - 1, 1],
+        "noisy": tail + rng.normal(size=count),
+    }[kind]
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("kind", "within"), [("decoupled", 30), ("offset", 10), ("drifting", 200), ("stuck", 30), ("noisy", 20)]
+)
+def test_each_kind_of_trouble_is_one_incident_that_names_it(kind, within, seed):
+    events = play(broken(kind, seed))
+    (row, first), (_, last) = events[0], events[-1]
+    assert story(events) == [("raised", "s1")]
+    assert ONSET <= row <= ONSET + within
+    assert ONSET - 16 <= first.onset / TICK <= row
+    assert last.sensors[0].kind == kind
+    assert len(events) <= 6
+    assert last.summary.startswith("s1 ")
+
+
+def test_a_decoupled_sensor_has_lost_its_edges():
+    _, last = play(broken("decoupled", 0))[-1]
+    lost = [edge for edge in last.edges if edge.change == "lost"]
+    assert lost
+    for edge in lost:
+        assert "s1" in (edge.a, edge.b)
+        assert {edge.a, edge.b} <= {"s0", "s1", "s2", "s3"}
+        assert edge.before > 0.2 > 2 * abs(edge.after)
+    assert "stopped following" in last.summary
+
+
+def test_an_offset_says_which_way_and_how_far():
+    rows = broken("offset", 0)
+    row, event = play(rows)[0]
+    assert f"{rows[row, 1]:.3g} where" in event.summary
+    assert "higher" in event.summary
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_faint_rewiring_gives_exactly_its_edges(seed):
+    """The setting of the FOLk-DGM paper, but nobody says when the change comes."""
+    rng, before = np.random.default_rng(seed), np.eye(12) - 0.3 * (np.eye(12, k=1) + np.eye(12, k=-1))
+    after = before.copy()
+    after[2, 3] = after[3, 2] = 0
+    after[6, 10] = after[10, 6] = -0.3
+    rows = np.vstack(
+        [
+            rng.multivariate_normal(np.zeros(12), np.linalg.inv(k), n)
+            for k, n in ((before, 2200), (after, 900))
+        ]
+    )
+    events = play(rows, learn=2000)
+    assert 2200 < events[0][0] < 2500
+    latest = {event.id: event for _, event in events}.values()
+    edges = {(edge.a, edge.b): edge for event in latest for edge in event.edges}
+    assert {pair: edge.change for pair, edge in edges.items()} == {
+        ("s2", "s3"): "lost",
+        ("s6", "s10"): "gained",
+    }
+    assert edges["s2", "s3"].before == pytest.approx(0.3, abs=0.07)
+    assert edges["s6", "s10"].after == pytest.approx(0.3, abs=0.12)
+
+
+def test_a_slow_drift_does_not_creep_into_an_old_model_of_fast_sensors():
+    rows = plant(16_000, clusters=1)
+    rows[12_000:, 1] += np.linspace(0, 1.5, 4000)
+    assert story(play(rows, tick=1))[0] == ("raised", "s1")
+
+
+def test_a_switch_is_never_blamed():
+    rng = np.random.default_rng(0)
+    on = (inertial(rng.normal(size=ONSET + 200), 0.9) > 0) * 1.0
+    rows = np.column_stack([on, 30 * on + rng.normal(size=len(on)), plant(len(on), clusters=1)])
+    rows[ONSET:, 0] = 1 - on[ONSET:]
+    assert story(play(rows)) == [("raised", "s1")]
+
+
+def test_a_setpoint_is_never_blamed():
+    rows = broken("offset", 0)
+    monitor = monitor_for(rows)
+    monitor.set_context("s1", True)
+    assert all(suspect.name != "s1" for _, event in play(rows, monitor) for suspect in event.sensors)
+    assert np.isnan(monitor.scores()[1])
+
+
+def test_the_graph_links_only_sensors_that_share_a_driver():
+    rows = plant(LEARN)
+    monitor = monitor_for(rows)
+    play(rows, monitor)
+    edges = monitor.graph().edges
+    strong = [edge for edge in edges if edge.partial_correlation > 0.2]
+    assert len(strong) >= 12
+    assert all(int(edge.a[1:]) // 4 == int(edge.b[1:]) // 4 for edge in strong)
+    assert sum(edge.tree for edge in edges) == 11
+    assert monitor.expected() == pytest.approx(rows[-1], abs=0.8)
