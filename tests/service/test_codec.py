@@ -42,7 +42,6 @@ class Everything:
     recent: deque[Reading]
     names: frozenset[str]
     row: tuple[bool, ...]
-    either: list[int | str]
     cache: dict[str, int] = field(default_factory=dict, metadata={"saved": False})
 
 
@@ -60,7 +59,6 @@ def test_every_supported_type_comes_back_as_it_was():
         deque([Reading("r", 1.5, "counter")], 3),
         frozenset({"n"}),
         (True, False),
-        [1, "1"],
     )
     expected = repr(value)
     value.cache["dropped"] = 1

@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from edgewatch.ingest.message import Message
-from edgewatch.service.session import covers, widest
+from edgewatch.service.filters import covers, widest
 from edgewatch.service.wire import MAX_PACKET, Stream
 from tests.support.load import packet, variable_integer
 

@@ -1,4 +1,4 @@
-"""Silence incidents: one for sensors that stop together, and one for an outage of the whole site."""
+"""Finds silences: one incident for sensors that stop together, and one for an outage of the whole site."""
 
 from __future__ import annotations
 
@@ -9,25 +9,16 @@ from itertools import compress
 
 import numpy as np
 
-from edgewatch.events import Event, State, Suspect, duration, incident_id
+from edgewatch.events import Event, incident_id
 from edgewatch.ingest.columns import Floats, Mask
 from edgewatch.ingest.rhythm import DAY, HOLD
 from edgewatch.ingest.sampler import Sampler
+from edgewatch.ingest.silence_incident import Silence
 
 QUORUM = 4  # sensors that must be unusually quiet at once, with nothing else heard, to show an outage
 HABIT = 3.0  # a silence that recurs within a day, or within this many of its own lengths, is a habit
+TOLERATED = 0.6  # share of a habit's length that is learned as a gap; the margin on gaps covers the rest
 SITE = ""  # stands for the whole site among sensors' names
-NAMED = 3  # sensors that a summary spells out
-
-
-@dataclass
-class Silence:
-    """Sensors that stopped between the event's onset and `until`, and have not come back."""
-
-    event: Event  # the latest; once it is accepted, no more follow
-    until: float
-    scores: dict[str, float] = field(default_factory=dict)  # quiet, as a multiple of the sensor's limit
-    outage: float | None = None  # when the site was last heard, while nothing at all is
 
 
 @dataclass
@@ -35,9 +26,8 @@ class Silences:
     open: list[Silence] = field(default_factory=list)
     raised: int = 0
     next_check: float = math.inf
-    ended: dict[str, tuple[float, float]] = field(
-        default_factory=dict
-    )  # a sensor's last silence: end, length
+    # The end and length of each sensor's last silence.
+    ended: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def outage(self) -> Silence | None:
@@ -48,9 +38,7 @@ class Silences:
         self.next_check = min((s.rhythm.all_heard + s.rhythm.shortest for s in samplers), default=math.inf)
         if self.outage or not any(s.names for s in samplers):
             self.next_check = math.inf
-        if self.next_check > time and not self.open:
-            return []
-        if self.next_check == math.inf:
+        if self.next_check == math.inf or (self.next_check > time and not self.open):
             return []
         names = [name for s in samplers for name in s.names]
         heard, limit, site_limit, turn, live, promise = np.hstack([_timing(s) for s in samplers])
@@ -66,7 +54,7 @@ class Silences:
         for k in sorted(np.flatnonzero(deadline <= time).tolist(), key=lambda k: -heard[k]):
             silence = self._gather(time, float(heard[k]), float(heard[k] + turn[k]))
             silence.scores[names[k]] = max(1.0, float((time - heard[k]) / limit[k]))
-            changed += [silence] * all(silence is not other for other in changed)
+            changed.append(silence)
         self._mark(samplers)
 
         # The site is out once one sensor is overdue and most have missed a turn, or several are too quiet.
@@ -79,11 +67,11 @@ class Silences:
         if outage <= time and len(names) > 1:
             recent = recent or self._gather(time, last, last)
             recent.outage = last
-            changed += [recent] * all(recent is not other for other in changed)
+            changed.append(recent)
 
         shortest = min(s.rhythm.shortest for s in samplers)
         self.next_check = min(t for t in (time + shortest, outage, *deadline.tolist(), math.inf) if t > time)
-        return [event for silence in changed for event in self._report(silence, time, samplers)]
+        return [event for silence in dict.fromkeys(changed) for event in silence.report(time, samplers)]
 
     def hear(self, time: float, sampler: Sampler, times: Floats, samplers: Sequence[Sampler]) -> list[Event]:
         """End the silence of those in `sampler` that were heard at `times`, before their gaps are learned."""
@@ -166,52 +154,19 @@ class Silences:
         events = []
         for silence in self.open:
             gone = [name for name in silence.scores if name in names]
-            if gone or any(silence is other for other in changed):
+            if gone or silence in changed:
                 silence.scores = {name: score for name, score in silence.scores.items() if name not in names}
-                events += self._report(silence, time, samplers, end)
+                events += silence.report(time, samplers, end)
         self.open = [silence for silence in self.open if silence.scores or silence.outage is not None]
         self._mark(samplers)
         return events
-
-    def _report(
-        self, silence: Silence, time: float, samplers: Sequence[Sampler], end: str = ""
-    ) -> list[Event]:
-        event, scores = silence.event, silence.scores
-        if not event.open:
-            return []
-        state: State = "updated" if event.summary else "raised"
-        quiet = duration(time - event.onset)
-        if silence.outage is not None:
-            scores = scores | {name: 0.0 for s in samplers for name in s.names if name not in scores}
-            summary = (
-                f"No sensor has reported for {duration(time - silence.outage)}: all {len(scores)} are silent"
-            )
-        elif scores:
-            summary = f"{_subject(list(scores), 'has', 'have')} not reported for {quiet}"
-        else:
-            state, scores = "cleared", {suspect.name: suspect.score for suspect in event.sensors}
-            summary = (
-                f"{_subject(list(scores), 'is', 'are')} {end or 'reporting again'} after {quiet} of silence"
-            )
-            if not end and len(scores) == sum(len(s.names) for s in samplers) > NAMED:
-                summary = f"The sensors are reporting again after {quiet} of silence"
-        groups = {s.group for s in samplers if not scores.keys().isdisjoint(s.names)}
-        silence.event = replace(
-            event,
-            state=state,
-            time=time,
-            sensors=tuple(Suspect(n, scores[n], "silent") for n in sorted(scores, key=lambda n: -scores[n])),
-            summary=summary,
-            group=groups.pop() if len(groups) == 1 else "" if groups else event.group,
-        )
-        return [silence.event]
 
     def _habit(self, name: str, end: float, length: float) -> float:
         """The gap to learn from a silence that has ended: none, unless it keeps happening."""
         last_end, last_length = self.ended.get(name, (-math.inf, 0.0))
         self.ended[name] = end, length
         shorter = min(length, last_length)
-        return 0.6 * shorter if end - length - last_end < max(DAY, HABIT * shorter) else 0.0
+        return TOLERATED * shorter if end - length - last_end < max(DAY, HABIT * shorter) else 0.0
 
     def _silent(self, sampler: Sampler) -> Mask:
         silent = {name for silence in self.open for name in silence.scores}
@@ -234,10 +189,3 @@ def _timing(sampler: Sampler) -> Floats:
 def _smallest(values: Floats, rank: int) -> float:
     """The `rank`-th smallest, counting from 1."""
     return float(np.partition(values, rank - 1)[rank - 1]) if len(values) >= rank else math.inf
-
-
-def _subject(names: list[str], singular: str, plural: str) -> str:
-    if len(names) == 1:
-        return f"{names[0]} {singular}"
-    last = f"{len(names) - NAMED + 1} other sensors" if len(names) > NAMED else names[-1]
-    return f"{', '.join(names[: min(NAMED, len(names)) - 1])} and {last} {plural}"

@@ -14,29 +14,8 @@ from edgewatch.settings import SHORTEST_TICK
 
 # Seconds. People choose these, so an estimate within ROUNDING of one is taken to be that one.
 ROUND_TICKS = (
-    0.1,
-    0.2,
-    0.25,
-    0.5,
-    1,
-    2,
-    3,
-    5,
-    10,
-    15,
-    20,
-    30,
-    60,
-    120,
-    180,
-    300,
-    600,
-    900,
-    1200,
-    1800,
-    3600,
-    86400,
-)
+    0.1, 0.2, 0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1200, 1800, 3600, 86400,
+)  # fmt: skip
 ROUNDING = 0.06
 SHORTEST_LEARNED = 0.1  # seconds; more samples than this cost a gateway more CPU than they are worth
 ECHO = 0.05  # of the gap in which a sensor spends most time; a reading that follows sooner is a repeat

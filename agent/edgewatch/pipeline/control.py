@@ -110,7 +110,7 @@ class Pipeline(Driver):
             samples=sum(group.samples for group in groups),
             messages=self.messages,
             groups=groups,
-            sensors=(*sensors, *roster.set_aside()),
+            sensors=(*sensors, *roster.aside.views(roster.registry, roster.settings.max_sensors)),
             incidents=tuple(incidents),
             acknowledged=frozenset(event.id for event in incidents if event.id in self.acknowledged),
             refused=self.reader.refused | roster.refused,

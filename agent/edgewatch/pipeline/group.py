@@ -37,6 +37,11 @@ class Group:
     def tick(self) -> float:
         return self.monitor.tick
 
+    @property
+    def blamed(self) -> set[str]:
+        """The sensors that an open incident names."""
+        return {suspect.name for event in self.monitor.incidents for suspect in event.sensors}
+
     def join(self, sensors: Mapping[str, Sensor]) -> None:
         """Add sensors, with what they reported as candidates."""
         sampler, first = self.sampler, len(self.sampler.names)
@@ -96,7 +101,7 @@ class Group:
 
     def sensor_views(self, time: float, members: Mapping[str, Sensor], outage: bool) -> Iterator[SensorView]:
         sampler, monitor = self.sampler, self.monitor
-        suspects = {suspect.name for event in monitor.incidents for suspect in event.sensors}
+        suspects = self.blamed
         silent = sampler.rhythm.silent | outage
         age = np.maximum(time - np.fmax(sampler.read_at, sampler.times), 0)
         numbers = np.array([sampler.value, monitor.expected(), monitor.scores(), age], float)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -19,9 +19,9 @@ from edgewatch.ingest.rhythm import DAY, MATURE, Rhythm
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
 from edgewatch.ingest.tick import Metronome, choose_tick
+from edgewatch.pipeline.aside import Aside
 from edgewatch.pipeline.group import Group
 from edgewatch.settings import GroupSettings, Settings
-from edgewatch.snapshot import SensorView
 
 FOUNDING = 11  # readings of one sensor before a tick is chosen: ten gaps even out jitter
 SETTLING = 7200.0  # seconds in which slower sensors that were there from the start can still change the tick
@@ -30,8 +30,6 @@ REVISION = 1.8  # factor by which the tick must be off to be worth starting agai
 RETIREMENT = 30 * DAY  # of silence, after which a sensor is taken to be gone for good
 RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
 BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
-LEFT_OUT = 10_000  # names whose exclusion is remembered, which saves matching the rules again
-SHOWN = 100  # candidates, and excluded names, that a snapshot lists
 SAME_TICK = 0.1  # relative difference within which a given tick is a table's own
 
 RETAINED, BACKLOG, TOO_MANY = "retained", "backlog", "too many sensors"
@@ -50,8 +48,7 @@ class Roster:
     events: list[Event] = field(default_factory=list)  # not yet handed out
     routes: dict[str, Route] = field(default_factory=dict, metadata=UNSAVED)
     columns: dict[str, NDArray[np.intp]] = field(default_factory=dict, metadata=UNSAVED)
-    left_out: dict[str, str] = field(default_factory=dict, metadata=UNSAVED)
-    unread: dict[str, str] = field(default_factory=dict, metadata=UNSAVED)  # reasons from the reader
+    aside: Aside = field(default_factory=Aside, metadata=UNSAVED)
 
     @property
     def samplers(self) -> list[Sampler]:
@@ -74,7 +71,7 @@ class Roster:
         """Where a reading without a route goes, if it is a member's. Any other is dealt with here."""
         source, registry = reading.name, self.registry
         name = self.settings.rename.get(source, source)
-        if self._is_left_out(source):
+        if self.aside.leaves_out(source, self.settings):
             return None
         if retained:
             self.refuse(RETAINED)
@@ -104,7 +101,7 @@ class Roster:
             self.refuse(TOO_MANY)
         elif group := self.groups.get(sensor.group):
             group.review |= estimated or registry.is_ready(sensor, group.tick)
-        elif tick := self._given(sensor.group).tick:
+        elif tick := self.given(sensor.group).tick:
             if registry.is_ready(sensor, tick):
                 self._found(time, sensor.group, tick)
         elif estimated and (sensor.surveyed if sensor.context else len(sensor.times) >= FOUNDING):
@@ -137,7 +134,7 @@ class Roster:
         group.refresh()
         self.silences.next_check = time
 
-        blamed = {suspect.name for event in group.monitor.incidents for suspect in event.sensors}
+        blamed = group.blamed
         doubted = seems_counter(sampler.counter, rhythm.steps[0], rhythm.steps[2]) != sampler.counter
         retyped = {}
         for name in (sampler.names[k] for k in np.flatnonzero(doubted & ~rhythm.context)):
@@ -146,7 +143,7 @@ class Roster:
                 sensor.kind = sensor.implied = "measurement" if sensor.kind == "counter" else "counter"
         if retyped:
             self.events += group.retype(time, retyped)
-            self._reroute()
+            self.reroute()
 
         if group.metronome:
             patience = np.where(rhythm.silent, RETIREMENT + rhythm.limit, RETIREMENT_ON_CHANGE)
@@ -168,7 +165,7 @@ class Roster:
         for name in names:
             del self.registry.members[name]
         self.events += self.silences.forget(time, names, self.samplers)
-        self._reroute()
+        self.reroute()
 
     def dissolve(self, time: float, group: Group, anew: bool = False) -> None:
         """End a group, and make its live sensors candidates again. `anew` forgets their intervals too."""
@@ -192,7 +189,7 @@ class Roster:
         used = {
             source: Sensor.first_seen(time, source, None, self.settings)
             for source in sources
-            if not self._is_left_out(source)
+            if not self.aside.leaves_out(source, self.settings)
         }
         if len(used) > self.settings.max_sensors:
             raise InputError(
@@ -200,7 +197,7 @@ class Roster:
                 "leave some out with --exclude, or raise max_sensors in the settings"
             )
         for name in dict.fromkeys(sensor.group for sensor in used.values()):
-            if period and abs((self._given(name).tick or period) / period - 1) <= SAME_TICK:
+            if period and abs((self.given(name).tick or period) / period - 1) <= SAME_TICK:
                 own = [source for source, sensor in used.items() if sensor.group == name]
                 group = self._found(time, name, period)
                 group.metronome = None
@@ -218,67 +215,15 @@ class Roster:
             )
         return self.columns[group.name]
 
-    def configure(self, time: float, settings: Settings) -> None:
-        """Apply new settings, and keep all that was learned and still holds under them."""
-        self.settings, self.left_out = settings, {}
-        self._reroute()
-
-        def stays(name: str, sensor: Sensor) -> bool:
-            # A name that the settings give to another topic follows a device that has moved.
-            source = next((old for old, new in settings.rename.items() if new == name), name)
-            sensor.source = source
-            named = settings.rename.get(source, source) == name
-            return named and not settings.left_out(source) and settings.group_of(source) == sensor.group
-
-        registry = self.registry
-        registry.candidates = {
-            name: sensor for name, sensor in registry.candidates.items() if stays(name, sensor)
-        }
-        staying = [name for name, sensor in registry.members.items() if stays(name, sensor)]
-        self.leave(time, registry.members.keys() - staying[: settings.max_sensors])
-        retyped = {}
-        for name, sensor in (registry.members | registry.candidates).items():
-            if (kind := settings.kind_of(sensor.source) or sensor.implied) != sensor.kind:
-                sensor.kind, retyped[name] = kind, sensor
-        for group in list(self.groups.values()):
-            given = self._given(group.name)
-            if given.tick not in (None, group.tick):
-                self.dissolve(time, group)
-                continue
-            self.events += group.retype(time, retyped)
-            group.given_tick = given.tick
-            group.monitor.false_alerts_per_month = settings.false_alerts_per_month
-            if group.monitor.phase == "learning":
-                group.monitor.learn_samples = given.learn_samples
-
-    def set_aside(self) -> Iterator[SensorView]:
-        """Some of the names that are in no model, and why."""
-        full = len(self.registry.members) >= self.settings.max_sensors
-        for name, sensor in islice(reversed(self.registry.candidates.items()), SHOWN):
-            reason = "it has not reported often enough yet"
-            if not sensor.times:
-                reason = "only a retained or old value has come so far"
-            elif full:
-                reason = f"the limit of {self.settings.max_sensors:,} sensors is reached; raise max_sensors"
-            yield SensorView(name, sensor.group, sensor.kind, "set aside", reason)
-        for name, reason in (self.unread | dict(islice(self.left_out.items(), SHOWN))).items():
-            if name not in self.registry.members and name not in self.registry.candidates:
-                yield SensorView(name, "", "", "set aside", reason)
-
-    def _is_left_out(self, source: str) -> bool:
-        if source not in self.left_out and (reason := self.settings.left_out(source)):
-            if len(self.left_out) >= LEFT_OUT:
-                self.left_out.clear()
-            self.left_out[source] = reason
-        return source in self.left_out
-
-    def _reroute(self) -> None:
+    def reroute(self) -> None:
+        """Drop the cached routes, after members have moved."""
         self.routes.clear()
         self.columns.clear()
         for group in self.groups.values():
             group.index = {}
 
-    def _given(self, group: str) -> GroupSettings:
+    def given(self, group: str) -> GroupSettings:
+        """A group's settings, with the general ones filled in."""
         own, general = self.settings.groups.get(group, GroupSettings()), self.settings
         return GroupSettings(
             own.sensors, own.tick or general.tick, own.learn_samples or general.learn_samples
@@ -295,7 +240,7 @@ class Roster:
         return choose_tick(gap for context, gap in voters if only_context or not context) if voters else 0.0
 
     def _found(self, time: float, name: str, tick: float) -> Group:
-        given = self._given(name)
+        given = self.given(name)
         arrivals = (t for sensor in self.registry.of_group(name) for t in sensor.times)
         monitor = Monitor([], tick, given.learn_samples, self.settings.false_alerts_per_month, name)
         metronome = Metronome.start(tick, time, arrivals)
@@ -305,4 +250,4 @@ class Roster:
     def _join(self, group: Group, sensors: dict[str, Sensor]) -> None:
         self.registry.members |= sensors
         group.join(sensors)
-        self._reroute()
+        self.reroute()

@@ -9,9 +9,7 @@ from edgewatch.service.broker import Connection
 
 log = logging.getLogger(__name__)
 
-GRACE = (
-    5.0  # seconds after an outage before events go out: a restarted broker's subscribers must return first
-)
+GRACE = 5.0  # seconds after an outage before events go out, so that subscribers can return first
 REFUSED_RETRY = 30.0  # seconds before an event that the broker refused is offered again
 
 

@@ -30,9 +30,7 @@ from edgewatch.snapshot import Health, Snapshot
 
 log = logging.getLogger(__name__)
 
-NAP = (
-    0.05  # seconds that messages gather after a turn that had some; waking for each costs several times more
-)
+NAP = 0.05  # seconds that messages gather after a turn that had some; waking for each costs much more
 IDLE = 0.5  # seconds at most between turns
 LONG_TURN = 0.15  # seconds
 HEARTBEAT = 1.0  # seconds between two signs of life to systemd

@@ -12,7 +12,6 @@ import socket
 import ssl
 import time
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any, cast
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -22,9 +21,12 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from edgewatch.errors import EdgewatchError
 from edgewatch.ingest.message import Message
 from edgewatch.publish.topics import Topics
 from edgewatch.service.access import Access
+from edgewatch.service.client import FedClient
+from edgewatch.service.filters import covers, widest
 from edgewatch.service.wire import MAX_PACKET, Stream
 
 log = logging.getLogger(__name__)
@@ -35,19 +37,6 @@ CHUNK = 64 << 10  # bytes a read: a few milliseconds of work
 MAX_OFFERED = 8 * MAX_PACKET  # bytes; an MQTT 5 broker withholds larger packets, which then go uncounted
 MAX_REQUESTS = 100  # waiting for an answer; further ones are dropped
 HEADER = 16  # bytes of a PUBLISH packet beside its topic and payload, at most
-
-
-class _Paho(Client):
-    """A client that reads only what the stream leaves to it."""
-
-    stream: Stream
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        if not self.stream.for_paho:
-            raise BlockingIOError
-        data = bytes(self.stream.for_paho[:bufsize])
-        del self.stream.for_paho[:bufsize]
-        return data
 
 
 class Session:
@@ -70,14 +59,13 @@ class Session:
         self._largest = float("inf")  # bytes that the broker takes in a packet
         self._handled: list[MQTTMessage] = []
 
-        self._paho = paho = _Paho(
+        self._paho = paho = FedClient(
             CallbackAPIVersion.VERSION2,
             # A fixed id ends the agent's previous session at once, so that its last will cannot come late.
             f"edgewatch-{agent.name}" if agent else f"edgewatch{os.urandom(7).hex()}",
             protocol=MQTTProtocolVersion.MQTTv5 if mqtt5 else MQTTProtocolVersion.MQTTv311,
             reconnect_on_failure=False,
         )
-        paho.stream = self.stream
         paho.on_connect, paho.on_disconnect = self._on_connect, self._on_disconnect
         paho.on_subscribe, paho.on_publish = self._on_subscribe, self._on_publish
         paho.on_message = lambda _client, _data, message: self._handled.append(message)
@@ -110,10 +98,11 @@ class Session:
         data, trouble = self._receive()
         try:
             messages = self.stream.feed(data, stamp)
-            while self.stream.for_paho and paho.socket():
-                paho.loop_read()
+            paho.digest(self.stream.for_paho)
             while self._handled:
                 messages += self._sort(self._handled.pop(0), stamp)
+        except EdgewatchError as error:
+            trouble = str(error)
         except Exception as error:  # paho raises many kinds on a malformed packet
             trouble = f"its answer is not MQTT ({error}); check the port, and whether it needs mqtts://"
         if not self.ready and time.monotonic() > self._deadline:
@@ -188,7 +177,9 @@ class Session:
         elif self._agent:
             topics.append(self._agent.request("+"))
         # QoS 0: at QoS 1, Mosquitto stops delivering after it has withheld 20 oversize messages.
-        quality: Any = SubscribeOptions(noLocal=bool(self._agent)) if self._mqtt5 else 0
+        # No Local spares the agent its own output. On a shared subscription it is a protocol error.
+        shared = any(topic.startswith("$share/") for topic in topics)
+        quality: Any = SubscribeOptions(noLocal=bool(self._agent) and not shared) if self._mqtt5 else 0
         if topics := widest(topics):
             self._subscribing[self._paho.subscribe([(topic, quality) for topic in topics])[1]] = topics
         self.ready = not self._subscribing
@@ -206,24 +197,6 @@ class Session:
 
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _: Any) -> None:
         self.failure = self.failure or f"the connection ended ({reason})"
-
-
-def covers(wide: str, narrow: str) -> bool:
-    """Whether the filter `wide` matches every topic that `narrow` does."""
-    if wide[0] in "#+" and narrow[0] == "$":
-        return False
-    for ours, theirs in zip_longest(wide.split("/"), narrow.split("/")):
-        if ours == "#":
-            return True
-        if theirs in (None, "#") or ours not in ("+", theirs):
-            return False
-    return True
-
-
-def widest(topics: Sequence[str]) -> list[str]:
-    """The filters that no other covers. The rest would only bring second copies."""
-    distinct = dict.fromkeys(topics)
-    return [one for one in distinct if not any(other != one and covers(other, one) for other in distinct)]
 
 
 def _properties(packet: int, **values: int) -> Properties:
