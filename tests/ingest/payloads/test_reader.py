@@ -231,3 +231,21 @@ def test_names_do_not_depend_on_the_order_of_keys_or_records():
         assert set(read(topic, shuffled(payload))) == set(read(topic, payload))
     records = [{"room": room, "sensor": "a", "x": k} for k, room in enumerate("abcdef")]
     assert set(read("t", rng.sample(records, 6))) == set(read("t", records))
+
+
+def names_for_ids(ids, gap, **options):
+    reader = PayloadReader(**options)
+    messages = (Message(NOW + gap * k, "t", encode({"id": i, "x": 1})) for k, i in enumerate(ids))
+    return [reading.name for message in messages for reading in reader.read(message)]
+
+
+def test_an_id_that_counts_messages_names_no_sensor_even_after_the_device_restarts():
+    ids = [*range(300), *range(5)]
+    assert set(names_for_ids(ids, gap=10)[257:]) == {"t/x"}
+    assert names_for_ids(ids, gap=10, keep=["t/id"])[-1] == "t/4/x"
+
+
+@pytest.mark.parametrize(("devices", "gap"), [(3, 600), (247, 10), (1000, 0.1)])
+def test_devices_that_are_polled_in_order_stay_apart(devices, gap):
+    ids = list(range(devices)) * (2000 // devices)
+    assert names_for_ids(ids, gap) == [f"t/{i}/x" for i in ids]

@@ -13,6 +13,7 @@ from edgewatch.ingest.payloads.dialects import SPARKPLUG
 from edgewatch.ingest.payloads.homie import ATTRIBUTES, Homie
 from edgewatch.ingest.payloads.limits import MAX_PAYLOAD_BYTES, REFUSALS, TOO_LARGE, UNREADABLE, Refused
 from edgewatch.ingest.payloads.names import CACHE_BYTES, Names
+from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.ingest.payloads.walk import Walk
 
@@ -31,6 +32,7 @@ class PayloadReader:
     refused: dict[str, int] = field(default_factory=dict)  # messages, by a reason from limits.REFUSALS
     sparkplug: Sparkplug = field(default_factory=Sparkplug)
     homie: Homie = field(default_factory=Homie)
+    numbering: Numbering = field(default_factory=Numbering)
     names: Names = field(default_factory=Names, metadata={"saved": False}, repr=False, compare=False)
 
     @property
@@ -65,7 +67,7 @@ class PayloadReader:
         if names.size > CACHE_BYTES or names.keep != self.keep:
             names = self.names = Names(self.keep)
         name = names.topics.get(topic) or names.add_topic(topic, self.homie.verdicts.get(topic))
-        walk = Walk(names, time)
+        walk = Walk(names, time, self.numbering, remember)
         try:
             if (
                 name.left_out

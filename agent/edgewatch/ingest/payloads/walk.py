@@ -12,6 +12,7 @@ from edgewatch.ingest.payloads.decode import Points, parse_json
 from edgewatch.ingest.payloads.envelopes import Entry, is_telegraf_batch
 from edgewatch.ingest.payloads.limits import BAD_QUALITY, MAX_DEPTH, MAX_FIELDS, TOO_DEEP, TOO_MANY, Refused
 from edgewatch.ingest.payloads.names import UNJUDGED, Name, Names
+from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.rules import spell
 from edgewatch.ingest.payloads.shapes import Shape, is_bad_status
 from edgewatch.ingest.payloads.values import EARLIEST_STAMP, LARGEST, read_stamp, read_text
@@ -26,6 +27,7 @@ from edgewatch.ingest.payloads.vocabulary import (
 
 LONGEST_ARRAY = 128  # bare numbers; more are a waveform or a spectrum, not one sensor each
 CLOCK_WINDOW = 600.0  # seconds; a value this close to the time of arrival is a clock, whatever its name
+LONGEST_COUNT = 18  # digits; more do not fit the 64 bits in which a number is saved
 WAVEFORM = "waveform"
 NO_VALUE = "no number or state"
 NO_PROBE = "disconnected probe"
@@ -40,10 +42,12 @@ _ORDINARY = max(NO_THERMOMETER)  # values between this and EARLIEST_STAMP need n
 class Walk:
     """One pass over one payload. Afterwards `found` has its readings and `aside` the rest, with reasons."""
 
-    __slots__ = ("aside", "batched", "fields", "found", "names", "now")
+    __slots__ = ("aside", "batched", "fields", "found", "names", "now", "numbering", "remember")
 
-    def __init__(self, names: Names, now: float) -> None:
+    def __init__(self, names: Names, now: float, numbering: Numbering, remember: bool) -> None:
         self.names = names
+        self.numbering = numbering
+        self.remember = remember
         self.now = now
         self.found: list[Reading] = []
         self.aside: list[tuple[Name, str]] = []
@@ -190,11 +194,24 @@ class Walk:
         if not name.dialect.records:
             return {}
         identity = shape.identity(fields, listed)
+        if not listed and "id" in identity and self._numbers_messages(name, identity):
+            del identity["id"]
         for key in shape.holders:
             if type(holder := fields[key]) is dict:
                 held = self._shape(holder)[0].identity(holder, listed=key.startswith("device"))
                 identity = {f"{key}/{inner}": value for inner, value in held.items()} | identity
         return identity
+
+    def _numbers_messages(self, name: Name, identity: Identity) -> bool:
+        """Whether the `id` has only ever risen. Listing it under `keep` says that it names devices."""
+        if not (identity["id"].isdecimal() and len(identity["id"]) <= LONGEST_COUNT):
+            return False
+        place = self.names.step(name, tuple([value for key, value in identity.items() if key != "id"])).path
+        if place in self.numbering.counting:
+            return f"{place}/id" not in self.names.keep
+        if self.remember:
+            self.numbering.note(place, int(identity["id"]), self.now)
+        return False
 
     def _shape(self, fields: Fields) -> tuple[Shape, dialects.Dialect]:
         if len(fields) > MAX_FIELDS:
