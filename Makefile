@@ -32,6 +32,8 @@ $(VENV)/has-%: pyproject.toml | $(BIN)/pip
 
 # Debian's Python has no pip until python3-venv is installed, which takes root. Its wheel can be had without.
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'edgewatch needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.11' >&2; exit 1; }
 	$(PYTHON) -m venv --without-pip $(VENV)
 	$(BIN)/python -m ensurepip --default-pip >/dev/null 2>&1 || { \
 		cd $(VENV) && apt-get download python3-pip-whl && dpkg -x python3-pip-whl*.deb debian && \

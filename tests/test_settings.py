@@ -104,3 +104,18 @@ def test_the_manual_lists_every_setting_and_its_example_loads(load):
     assert set(READERS) == {field.name for field in fields(Settings)}
     assert [key for key in READERS if f"`{key}`" not in manual] == []
     assert load(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]).groups
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ('topics = ["plant/*/flow/*"]', "write 'plant/+/flow/#'"),
+        ('topics = [" plant/#"]', "write 'plant/#'"),
+        ('[rename]\nsensor.a = "b"', "whole name in quotes"),
+        ('[groups]\nboiler = ["a"]', "under [groups.boiler], write sensors ="),
+        ("name = north", 'name = "north"'),
+    ],
+)
+def test_a_common_slip_is_answered_with_what_to_write(load, text, advice):
+    with pytest.raises(InputError, match=re.escape(advice)):
+        load(text)

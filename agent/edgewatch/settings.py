@@ -8,7 +8,7 @@ import os
 import re
 import socket
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from edgewatch.errors import InputError
 from edgewatch.ingest.message import Kind
 
 PREFIX = "EDGEWATCH_"
+INSTALLED = Path("/etc/edgewatch/edgewatch.toml")  # the service's
 SHORTEST_TICK = 0.001  # seconds; the resolution of the times in events
 
 
@@ -89,6 +90,16 @@ class Settings:
     def group_of(self, source: str) -> str:
         """The first group that claims the sensor. The default group's name is empty."""
         return next((name for name, g in self.groups.items() if self._matches(g.sensors, source)), "")
+
+    def idle_patterns(self, sources: Sequence[str]) -> Iterator[str]:
+        """A warning for each rule that covers none of the sensors, as a misspelt one does."""
+        names = {*sources, *(self.rename[source] for source in sources if source in self.rename)}
+        grouped = (pattern for group in self.groups.values() for pattern in group.sensors)
+        for pattern in (*self.include, *self.exclude, *self.kinds, *self.rename, *grouped):
+            if pattern not in names and not any(matches((pattern,), name) for name in names):
+                advice = suggest(pattern, names, "it must cover a whole name as `edgewatch scan` lists it")
+                advice = "give each pattern by itself" if "," in pattern else advice
+                yield f"{pattern!r} matches no sensor; {advice}"
 
     def _matches(self, patterns: tuple[str, ...], source: str) -> bool:
         return matches(patterns, source) or (source in self.rename and matches(patterns, self.rename[source]))
@@ -179,6 +190,7 @@ def _address(url: str, schemes: tuple[str, ...], example: str) -> None:
 
 def _broker(value: object) -> str:
     url = _text(value) if "://" in _text(value) else f"mqtt://{value}"
+    url = url.strip()
     if "@" in url:
         raise InputError("has a login in it; use username and password_file instead")
     _address(url, ("mqtt", "mqtts"), "mqtt://localhost:1883 or mqtts://HOST:8883")
@@ -194,6 +206,11 @@ def _topics(value: object) -> tuple[str, ...]:
     topics = _texts(value)
     if not topics or not all(re.fullmatch(r"(([^/+#]*|\+)/)*([^/+#]*|\+|#)", topic) for topic in topics):
         raise ValueError("MQTT filters, in which + is a whole level and # is the last one")
+    for topic in topics:
+        if topic != topic.strip() or "*" in topic.split("/"):  # legal in MQTT, but no device would match
+            meant = "/".join("+" if level == "*" else level for level in topic.strip().split("/"))
+            meant = meant[:-1] + "#" if topic.strip().endswith("*") and meant.endswith("+") else meant
+            raise InputError(f"has {topic!r}, which MQTT takes literally; write {meant!r}")
     return topics
 
 
@@ -207,6 +224,9 @@ def _rules(value: object) -> dict[str, Any]:
     """A table keyed by sensors. In TOML, a setting below its heading would be taken for one."""
     if misplaced := READERS.keys() & _table(value).keys():
         raise InputError(f"holds the setting {min(misplaced)}; move that line above the first [heading]")
+    for key, entry in _table(value).items():
+        if isinstance(entry, dict):
+            raise InputError(f"has a point after {key!r}; put the sensor's whole name in quotes")
     return _table(value)
 
 
@@ -234,11 +254,12 @@ def _groups(value: object) -> dict[str, GroupSettings]:
     for name, table in _table(value).items():
         if not re.fullmatch(r"[\w-]{1,50}", name):
             raise InputError(f"has the name {name!r}; use at most 50 letters, digits, _ and -")
-        groups[name] = GroupSettings(
-            **_read(_table(table), readers, f"has [groups.{name}], where {{}}".format)
-        )
+        table = table if isinstance(table, dict) else {}
+        groups[name] = GroupSettings(**_read(table, readers, f"has [groups.{name}], where {{}}".format))
         if not groups[name].sensors:
-            raise InputError(f'has [groups.{name}] without sensors; add a line like sensors = ["{name}/*"]')
+            raise InputError(
+                f'has {name} without sensors; under [groups.{name}], write sensors = ["{name}/*"]'
+            )
     return groups
 
 
@@ -284,7 +305,9 @@ def _from_file(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give --config a readable TOML file") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}; correct it, and save it as TOML in UTF-8") from None
+        raise InputError(
+            f'{path}: {error}; write TOML in UTF-8, with lines like name = "north" or requests = false'
+        ) from None
     values = _read(table, READERS, lambda key: f"{path}: {key}")
     return {key: path.parent / value if isinstance(value, Path) else value for key, value in values.items()}
 
@@ -305,6 +328,12 @@ def _from_environment() -> dict[str, Any]:
 
 def _flag(key: str) -> str:
     return "--topic" if key == "topics" else "--" + key.replace("_", "-")
+
+
+def installed(broker: str | None) -> Path | None:
+    """The service's file, unless the user points elsewhere: its login must go to no other broker."""
+    elsewhere = broker or os.environ.get(PREFIX + "BROKER") or os.environ.get(PREFIX + "CONFIG")
+    return INSTALLED if not elsewhere and os.access(INSTALLED, os.F_OK) else None
 
 
 def load_settings(config: Path | str | None = None, **flags: Any) -> Settings:

@@ -68,8 +68,31 @@ def test_replay_prints_events_for_people_and_as_json(cli, capture):
     assert status == 0
     assert "silence raised   tank has not reported for 80 seconds" in out
     assert "of 2 sensors, one every 10 s" in err
-    assert "--learn-samples" in err
+    assert "too short" in err and "--learn-samples" in err and "Changes: not checked" in err
     assert json.loads(cli("replay", capture, "--json")[1])["sensors"][0]["name"] == "tank"
+
+
+def test_replay_says_which_samples_were_checked(cli, tmp_path):
+    rows = "".join(f"{START + k};{k % 7},5;1.{k % 5}00\n" for k in range(300))
+    (table := tmp_path / "table.csv").write_text("time;a;b\n" + rows)
+    err = cli("replay", table, "--learn-samples", 200, "--decimal-comma")[2]
+    assert "The first 200, up to" in err and "The other 100 were checked" in err
+
+
+def test_commands_find_the_broker_in_the_services_file_unless_given_another(
+    cli, broker, tmp_path, monkeypatch
+):
+    (file := tmp_path / "edgewatch.toml").write_text(f'broker = "{broker.url}"\ntopics = ["plant"]')
+    monkeypatch.setattr("edgewatch.settings.INSTALLED", file)
+    assert "No message came on plant." in cli("scan", "--seconds", 0)[2]
+    assert "No message came on #." in cli("scan", "--seconds", 0, "--broker", broker.url)[2]
+    monkeypatch.setattr("edgewatch.service.remote.UNKNOWN_WAIT", 0)
+    assert f"{broker.url} is not known" in cli("status")[2]
+
+
+def test_a_name_that_the_locale_cannot_spell_is_escaped():
+    table, env = "time,é\n1,2\n2,3\n".encode(), os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"\xe9" in subprocess.check_output([*COMMAND, "scan", "-"], input=table, env=env)
 
 
 def test_replay_writes_a_report(cli, capture, tmp_path):
@@ -92,6 +115,7 @@ def test_bad_input_is_one_line_and_destroys_nothing(cli, capture, tmp_path):
         ["replay", capture, "--config", tmp_path],
         ["replay", capture, "--report", capture],
         ["replay", capture, "--report", tmp_path / "absent/out.html"],
+        ["replay", capture, "--report", notes],
         ["scan", capture, "--record", capture],
         ["scan", capture, "--record", notes],
     ):
@@ -116,6 +140,7 @@ def test_a_terminal_gets_a_progress_bar_and_standard_input_works(capture):
 def test_every_help_has_an_example(cli):
     commands = [line.split()[0] for line in cli("--help")[1].split("Commands:\n")[1].splitlines()]
     assert {"run", "demo", "scan", "replay", "graph", "status"} <= set(commands)
+    assert "...\n" not in cli("--help")[1].split("Commands:\n")[1]
     assert [
         name for name in commands if f"edgewatch {name}" not in cli(name, "--help")[1].partition("\n")[2]
     ] == []
@@ -128,3 +153,18 @@ def test_help_loads_nothing_heavy():
     loaded = {line.split()[-1] for line in imports.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "prometheus_client", "rich", "pydantic"}
+
+
+@pytest.mark.parametrize("header", ["time,a", "time,sensor,value"])
+@pytest.mark.parametrize(("day", "silences"), [(29, 0), (28, 1)])
+def test_the_hour_that_summer_time_skips_is_no_silence(cli, tmp_path, header, day, silences):
+    sensor = "a," * ("sensor" in header)
+    rows = [f"2026-03-{day} {h:02}:{m:02},{sensor}{m % 7}.5" for h in (0, 1, 3) for m in range(60)]
+    (table := tmp_path / "table.csv").write_text("\n".join([header, *rows]))
+    assert f"Silences: {silences}." in cli("replay", table)[2]
+
+
+def test_scan_points_out_rules_that_match_nothing(cli, capture, tmp_path):
+    (config := tmp_path / "edgewatch.toml").write_text('exclude = ["tank"]\n[kinds]\n"pump/flw" = "counter"')
+    err = cli("scan", capture, "--config", config)[2]
+    assert "did you mean 'pump/flow'" in err and "tank" not in err

@@ -1,5 +1,6 @@
 """The command line. Each command imports what is heavy inside its own function."""
 
+import io
 import os
 import sys
 from typing import Annotated, Any
@@ -37,6 +38,8 @@ def main() -> None:
     # At these sizes a second BLAS thread costs CPU and gains nothing. NumPy reads this when it loads.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the locale cannot spell
     app = typer.Typer(
         callback=_root,
         add_completion=False,

@@ -21,7 +21,7 @@ def demo(
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Watch a simulated plant break, with a built-in broker and the real daemon.
+    """Watch a simulated plant break. It runs a built-in broker and the real daemon.
 
     \b
     Example:

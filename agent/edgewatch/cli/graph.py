@@ -33,6 +33,7 @@ def graph(
     edges: Annotated[
         int | None, typer.Option("--edges", metavar="K", help="Find the penalty that gives K edges.")
     ] = None,
+    comma: options.Comma = None,
     json: options.Json = False,
     dot: Annotated[bool, typer.Option("--dot", help="Print the graph for Graphviz.")] = False,
 ) -> None:
@@ -54,7 +55,7 @@ def graph(
     from edgewatch.graph.path import lasso_with_edges
     from edgewatch.graph.tree import tree_lasso
 
-    names, correlation = _read(file)
+    names, correlation = _read(file, comma)
     if penalty is not None:
         solution = graphical_lasso(correlation, penalty)
     else:
@@ -74,13 +75,13 @@ def graph(
     print("\n".join(_dot(names, found, summary) if dot else _text(found, summary)))
 
 
-def _read(file: str) -> tuple[list[str], "Floats"]:
+def _read(file: str, comma: bool | None) -> tuple[list[str], "Floats"]:
     import numpy as np
 
     from edgewatch.graph.correlation import correlation_matrix
     from edgewatch.ingest.recordings import read_matrix
 
-    names, table = read_matrix(file)
+    names, table = read_matrix(file, comma)
     if len(table) < 2 or not 2 <= len(names) <= MAX_COLUMNS:
         raise InputError(
             f"{file}: it has {len(table):,} row(s) of {len(names):,} numeric column(s); "

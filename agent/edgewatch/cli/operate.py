@@ -12,7 +12,7 @@ from typer import Argument
 from edgewatch.cli import options
 from edgewatch.cli.terminal import printable
 from edgewatch.errors import InputError
-from edgewatch.settings import load_settings
+from edgewatch.settings import installed, load_settings
 
 Request = dict[str, Any]
 Incident = Annotated[str | None, Argument(help="An id from `edgewatch status`. Default: all open incidents.")]
@@ -40,6 +40,7 @@ def _command(done: str) -> Callable[[Callable[..., Request]], None]:
         def command(json: bool, **given: Any) -> None:
             from edgewatch.service.remote import ask
 
+            given["config"] = given["config"] or installed(given["broker"])
             settings = load_settings(**{key: given.pop(key) for key in SHARED if key != "json"})
             arguments = {key: value for key, value in request(**given).items() if value is not None}
             answer = ask(settings, request.__name__, arguments)
@@ -74,7 +75,7 @@ def _describe(status: dict[str, Any]) -> list[str]:
             lines.append(
                 f"  {label}Expects {group['expected_false_alerts']:,.1f} false alerts a month for now"
             )
-    troubles = status["refused"] | {
+    troubles = {f"not used ({cause})": count for cause, count in status["refused"].items()} | {
         "shed under overload": status["shed"],
         "events not yet delivered": status["outbox"] if status["outbox"] > 1 else 0,  # one may be under way
         "events lost from a full outbox": status["outbox_dropped"],
@@ -122,7 +123,7 @@ def accept(incident: Incident = None) -> Request:
 
 @_command("Undone.")
 def undo() -> Request:
-    """Take back the last accept, relearn or forget, with those just before it.
+    """Take back the last accept, relearn or forget. Those just before it go too.
 
     \b
     Example:
@@ -157,7 +158,7 @@ def resume() -> Request:
 
 @_command("Learning anew. To get the old model back: edgewatch undo")
 def relearn(group: Annotated[str | None, Argument(help="Default: all groups.")] = None) -> Request:
-    """Learn what is normal from the start, as after a rebuild of the plant.
+    """Learn what is normal from the start. Use it after a rebuild of the plant.
 
     \b
     Example:

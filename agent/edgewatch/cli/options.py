@@ -60,4 +60,11 @@ DayFirst = Annotated[
         help="How to read a date like 03/04/2026. Default: as the data settles it.",
     ),
 ]
+Comma = Annotated[
+    bool | None,
+    Option(
+        "--decimal-comma/--decimal-point",
+        help="Which of 1,234 and 1.234 is a fraction. Default: as the data settles it.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]

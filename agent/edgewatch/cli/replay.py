@@ -1,18 +1,22 @@
 """`edgewatch replay`."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import orjson
 import typer
 
 from edgewatch.cli import options
 from edgewatch.cli.terminal import Progress, check_output, printable, tell
+from edgewatch.errors import InputError
 from edgewatch.events import Event, iso
-from edgewatch.settings import Settings, load_settings, matches, suggest
+from edgewatch.settings import load_settings
 from edgewatch.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from edgewatch.detect.monitor import Monitor
+    from edgewatch.ingest.columns import Floats
 
 
 def replay(
@@ -27,6 +31,7 @@ def replay(
     include: options.Include = None,
     exclude: options.Exclude = None,
     day_first: options.DayFirst = None,
+    comma: options.Comma = None,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also draw what happened.")] = None,
     json: options.Json = False,
 ) -> None:
@@ -54,14 +59,25 @@ def replay(
     if report:
         from edgewatch.publish.report import Report
 
-        check_output("--report", report, file)
+        _check_report(report, file)
         drawing = Report("standard input" if file == "-" else Path(file).name)
+    learned: dict[str, tuple[float, int]] = {}  # when each group began to watch, and after how many samples
+
+    def on_sample(time: float, monitor: "Monitor", values: "Floats") -> None:
+        if monitor.phase == "learning":
+            learned.pop(monitor.group, None)
+        elif monitor.group not in learned:
+            learned[monitor.group] = time, monitor.samples
+        if drawing:
+            drawing.sample(time, monitor, values)
+
     with ExitStack() as stack:
-        recording = stack.enter_context(open_recording(file, day_first=day_first))
+        recording = stack.enter_context(open_recording(file, day_first=day_first, comma=comma))
         if isinstance(recording, Table):
-            _warn_of_idle_patterns(settings, recording.names)
+            for warning in settings.idle_patterns(recording.names):
+                tell(f"edgewatch: {warning}")
         bar = stack.enter_context(Progress(recording.progress))
-        for event in core.replay(recording, pipeline, drawing.sample if drawing else None):
+        for event in core.replay(recording, pipeline, on_sample):
             bar.print(orjson.dumps(event.to_json()).decode() if json else printable(_line(event)))
             raised[event.type] += event.state == "raised"
             if drawing:
@@ -69,35 +85,45 @@ def replay(
     snapshot = pipeline.snapshot(pipeline.now if pipeline.now == pipeline.now else 0.0)
     if report and drawing:
         report.write_bytes(drawing.render(snapshot))
-    _summarise(snapshot, raised)
+    _summarise(snapshot, raised, learned)
+
+
+def _check_report(report: Path, file: str) -> None:
+    check_output("--report", report, file)
+    if report.is_file() and report.suffix.lower() not in (".html", ".htm"):
+        with report.open("rb") as old:
+            if not b"<!doctype html>".startswith(old.read(15)):
+                raise InputError(
+                    f"--report {report} exists and is not a report; choose a name like report.html"
+                )
 
 
 def _line(event: Event) -> str:
     return f"{iso(event.time)}  {event.type:7} {event.state:8} {event.summary}"
 
 
-def _warn_of_idle_patterns(settings: Settings, names: Sequence[str]) -> None:
-    """A misspelt exclusion would leave a label among the sensors."""
-    names = [*names, *(settings.rename[name] for name in names if name in settings.rename)]
-    for pattern in settings.include + settings.exclude:
-        if not any(matches((pattern,), name) for name in names):
-            advice = suggest(pattern, names, "`edgewatch scan FILE` lists them")
-            tell(f"edgewatch: {pattern!r} matches no column; {advice}")
-
-
-def _summarise(snapshot: Snapshot, raised: dict[str, int]) -> None:
+def _summarise(snapshot: Snapshot, raised: dict[str, int], learned: dict[str, tuple[float, int]]) -> None:
+    """Says what was checked, since no alert may also mean that nothing was."""
     if not snapshot.samples:
         tell(
-            "No sensor reported often enough to be sampled; `edgewatch scan --all FILE` shows what was read."
+            "The recording is too short, or has no sensor to watch: none reported often enough to be sampled."
+            " `edgewatch scan --all FILE` shows what was read."
         )
-    for group in snapshot.groups:
+    for group in snapshot.groups if snapshot.samples else ():
         sensors = sum(s.group == group.name and s.state != "set aside" for s in snapshot.sensors)
         name = f"Group {group.name}: " if group.name else ""
         tell(f"{name}{group.samples:,} samples of {sensors:,} sensors, one every {group.tick:g} s.")
-        if group.phase == "learning":
+        if group.name in learned:
+            time, count = learned[group.name]
             tell(
-                f"The recording ended with learning at {group.progress:.0%}, "
-                "so no change could be found; use a longer one, or set --learn-samples."
+                f"The first {count:,}, up to {iso(time)}, were learned as normal."
+                f" The other {group.samples - count:,} were checked."
+            )
+        else:
+            tell(
+                f"The recording is too short: learning reached {int(100 * group.progress)}%, so no sample was"
+                " checked for changes. Use a longer one, or set --learn-samples to the number of healthy"
+                " samples at its start."
             )
     if snapshot.refused:
         tell(
@@ -105,6 +131,5 @@ def _summarise(snapshot: Snapshot, raised: dict[str, int]) -> None:
             + ", ".join(f"{count:,} {reason}" for reason, count in snapshot.refused.items())
             + "."
         )
-    tell(
-        f"Changes: {raised['change']}. Silences: {raised['silence']}. Still open: {len(snapshot.incidents)}."
-    )
+    changes = raised["change"] if learned or raised["change"] else "not checked"
+    tell(f"Changes: {changes}. Silences: {raised['silence']}. Still open: {len(snapshot.incidents)}.")

@@ -50,7 +50,7 @@ def run(
     key_file: options.KeyFile = None,
     config: options.Config = None,
 ) -> None:
-    """Watch a broker's sensors, and publish an event when a relationship breaks.
+    """Watch a broker's sensors. It publishes an event when a relationship breaks.
 
     \b
     Example:

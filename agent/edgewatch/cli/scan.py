@@ -15,7 +15,7 @@ from edgewatch.cli.terminal import Progress, check_output, printable, tell
 from edgewatch.errors import InputError
 from edgewatch.events import duration
 from edgewatch.ingest.message import Message, Reading
-from edgewatch.settings import Settings, load_settings
+from edgewatch.settings import Settings, installed, load_settings
 
 if TYPE_CHECKING:
     from edgewatch.ingest.census import Census
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def scan(
     file: Annotated[
         str | None,
-        typer.Argument(metavar="[CAPTURE]", help="A recording; - is standard input. Default: the broker."),
+        typer.Argument(metavar="[FILE]", help="A recording; - is standard input. Default: the broker."),
     ] = None,
     config: options.Config = None,
     broker: options.Broker = None,
@@ -47,6 +47,7 @@ def scan(
     cert_file: options.CertFile = None,
     key_file: options.KeyFile = None,
     day_first: options.DayFirst = None,
+    comma: options.Comma = None,
     json: options.Json = False,
 ) -> None:
     """List the sensors that would be watched.
@@ -59,8 +60,10 @@ def scan(
     from edgewatch.ingest.census import Census
     from edgewatch.ingest.recordings import capture_line
 
+    if file and file.startswith(("mqtt://", "mqtts://")):
+        raise InputError("a broker is not a file; put --broker before its address")
     settings = load_settings(
-        config,
+        config if file else config or installed(broker),
         broker=broker,
         topics=topics,
         include=include,
@@ -76,7 +79,9 @@ def scan(
         _check_capture(record, file)
     with ExitStack() as stack:
         arrivals = (
-            _listen(stack, settings, seconds) if file is None else _read(stack, file, day_first, census)
+            _listen(stack, settings, seconds)
+            if file is None
+            else _read(stack, file, day_first, comma, census)
         )
         capture = stack.enter_context(record.open("ab", buffering=0)) if record else None
         for message in arrivals:
@@ -84,6 +89,11 @@ def scan(
             if capture:
                 capture.write(capture_line(message))
     _show(census, json)
+    if file is None and not census.messages:
+        tell(
+            f"No message came on {', '.join(settings.topics)}. Listen longer with --seconds, and check the"
+            " broker's access rules. A filter takes the topics beneath it only with /# at its end."
+        )
 
 
 def _check_capture(record: Path, file: str | None) -> None:
@@ -107,11 +117,13 @@ def _listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Me
     return (message for _ in turns for message in connection.poll(0.1))
 
 
-def _read(stack: ExitStack, file: str, day_first: bool | None, census: "Census") -> Iterator[Message]:
+def _read(
+    stack: ExitStack, file: str, day_first: bool | None, comma: bool | None, census: "Census"
+) -> Iterator[Message]:
     """A capture's messages. A table has none, so its readings go straight to the census."""
     from edgewatch.ingest.recordings import Capture, Table, open_recording
 
-    recording = stack.enter_context(open_recording(file, day_first=day_first, empty_ok=True))
+    recording = stack.enter_context(open_recording(file, day_first=day_first, comma=comma, empty_ok=True))
     stack.enter_context(Progress(recording.progress))
     if isinstance(recording, Capture):
         return (message for message in recording if census.settings.subscribes(message.topic))
@@ -159,6 +171,8 @@ def _show(census: "Census", json: bool) -> None:
             [_cells(s) for s in sensors],
         )
         _table(("SET ASIDE", "WHY"), aside)
+    for warning in settings.idle_patterns([*census.tallies, *census.aside]):
+        tell(f"edgewatch: {warning}")
     hint = "" if census.explain else " Add --all to see what is set aside."
     tell(f"Sensors: {len(sensors):,}.{hint}")
     if len(sensors) > settings.max_sensors:

@@ -15,7 +15,7 @@ try:
     from amqtt.broker import Broker
 except ImportError:
     raise EdgewatchError(
-        "the demo's broker is not installed; in edgewatch's source folder, run: pip install '.[demo]'"
+        "the demo's broker is not installed; install edgewatch with its demo extra, or run: pip install amqtt"
     ) from None
 
 CONFIG = {

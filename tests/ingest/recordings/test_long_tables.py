@@ -31,6 +31,19 @@ EXPORTS = {
         f",result,table,_time,_measurement,host,t,h\n,_result,0,{A},air,a,1,2\n",
         [(T, "air/host=a/t", 1), (T, "air/host=a/h", 2)],
     ),
+    "InfluxDB 2, pivoted with a number as a tag": (
+        f"#group,false,false,false,true,true,false\n,result,table,_time,_measurement,rack,t\n"
+        f",,0,{A},air,1,20\n,,1,{B},air,2,30\n",
+        [(T, "air/rack=1/t", 20), (T + 60, "air/rack=2/t", 30)],
+    ),
+    "InfluxDB 1 with a number that tells rows apart": (
+        "name,time,rack,t\n" + "".join(f"air,{T + k // 2:.0f}000000000,{k % 2},{k}\n" for k in range(4)),
+        [(T + k // 2, f"air/rack={k % 2}/t", k) for k in range(4)],
+    ),
+    "InfluxDB 1 with a number that is titled as an id": (
+        "name,time,node_id,on\n" + "".join(f"air,{T + k:.0f}000000000,{k % 2},1\n" for k in range(4)),
+        [(T + k, f"air/node_id={k % 2}/on", 1) for k in range(4)],
+    ),
     "InfluxDB 1": (
         f'name,tags,time,t\nair,"a=1,b=2",{T:.0f}000000000,1\nname,tags,time,t\nair,a=2,{T:.0f}000000000,2\n',
         [(T, "air/a=1,b=2/t", 1), (T, "air/a=2/t", 2)],
@@ -81,3 +94,44 @@ def test_a_word_is_a_state_and_a_number_is_not(tmp_path):
     (path := tmp_path / "history.csv").write_text(f"entity_id,state,last_changed\na,off,{A}\nb,0,{A}\n")
     with open_recording(path) as readings:
         assert [reading.kind for _, reading in readings] == ["state", None]
+
+
+def read(tmp_path, content):
+    (path := tmp_path / "history.csv").write_text(content)
+    with open_recording(path) as readings:
+        return [reading.value for _, reading in readings]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            f"time,sensor,value\n{A},a,about 2\n{A},b,1\n{B},a,2\n",
+            "line 2: 'about 2' for 'a' is not a number",
+        ),
+        (
+            f"entity_id,state,last_changed\na,2,{A}\na,2.2.5,{B}\nb,1,{A}\n",
+            "line 3: '2.2.5' for 'a' is not a number",
+        ),
+        (f"time,sensor,value\n{A},a,1\n{B},,2\n", "line 3: the row names no sensor"),
+        (f"time;sensor;value\n{A};a;987\n{B};a;1.012\n", "line 3: '1.012' could be a fraction"),
+        (
+            f",result,table,_time,_measurement,rack,t\n,,0,{A},air,1,2\n,,0,{B},air,1,3\n,,1,{A[:18]}1Z,air,2,4\n",
+            "line 4: a second series is also 'air'",
+        ),
+    ],
+)
+def test_a_row_that_would_be_lost_or_misread_stops_the_run(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+def test_words_and_series_of_text_are_left_out_with_one_warning(tmp_path, caplog):
+    rows = f"a,2,{A}\na,Shutdown,{B}\na,unavailable,{B}\nfirmware,1.2.3,{A}\n"
+    assert read(tmp_path, "entity_id,state,last_changed\n" + rows) == [2]
+    assert ["line 3: left out 2 value(s) of text in 2" in message for message in caplog.messages] == [True]
+
+
+def test_two_spellings_of_a_name_are_pointed_out(tmp_path, caplog):
+    assert read(tmp_path, f"time,sensor,value\n{A},flow,1\n{B},FLOW,2\n") == [1, 2]
+    assert "'flow' and 'FLOW' are two sensors" in caplog.text

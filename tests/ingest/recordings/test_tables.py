@@ -133,7 +133,10 @@ def test_states_numbered_names_and_late_columns(load):
         (CLEAN.replace("temp", "flow"), "line 1: two columns are named 'flow'"),
         (text("%d. März %Y"), "line 2: '14. März 2026' is not a time"),
         (text("%H:%M"), "no column has dates and times"),
-        ('time,a\n1,"1,234"\n2,"1,250"\n', "line 2: '1,234' in column 'a' could have a decimal comma"),
+        ('time,a\n1,"1,234"\n2,"1,250"\n', "line 2: '1,234' could be a fraction or have thousands"),
+        ("time;a\n1;987\n2;1.012\n", "line 3: '1.012' could be a fraction or have thousands"),
+        ("time\ta\n1\t987\n2\t1.012\n", "give --decimal-point or --decimal-comma"),
+        ("time;a\n" + "1;987\n" * 200 + "2;1.012\n", "line 202: '1.012' could be a fraction"),
         ("time,a\n01/02/2026,1\n02/02/2026,2\n", "line 2: '01/02/2026' could be day-first or month-first"),
         ("time,a\n03/04/2026 10:00,1\n03/04/2026 10:01,2\n", "give --day-first or --month-first"),
     ],
@@ -232,3 +235,35 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, seed):
                     assert not (isinstance(recording, Table) and np.isinf(content).any())
         except InputError as refusal:
             assert "\n" not in str(refusal)
+
+
+@pytest.mark.parametrize(
+    ("rows", "comma", "expected"),
+    [
+        (["1.012"], True, 1012),
+        (["1.012"], False, 1.012),
+        (["1,012"], False, 1012),
+        (["2,5", "1.012"], None, 1012),
+        (["987"] * 200 + ["2,5", "1.012"], None, 1012),
+        (["987"] * 200 + ["2.5", "1.012"], None, 1.012),
+        (["1.012"] * 200 + ["0.998", "1.012"], None, 1.012),
+        (["1.012"] * 200 + ["998,5", "1.012"], None, 1012),
+    ],
+)
+def test_the_decimal_mark_is_given_or_settled_by_any_other_number(load, rows, comma, expected):
+    content = "time;a\n" + "".join(f"{k};{cell}\n" for k, cell in enumerate(rows))
+    assert load(content, comma=comma)[2][-1] == [expected]
+
+
+def test_text_in_a_column_that_starts_empty_is_pointed_out_once(load, caplog):
+    load("time,a,b\n" + "1,1,\n" * 200 + "2,1,2.2.5\n3,1,note\n")
+    assert ["line 202: '2.2.5' in column 'b'" in message for message in caplog.messages] == [True]
+
+
+def test_times_that_lost_their_seconds_are_pointed_out(load, caplog):
+    load(
+        "time,a,b\n" + "".join(f"2026-03-14 09:0{k // 2},{k},\n2026-03-14 09:0{k // 2},,1\n" for k in (0, 2))
+    )
+    assert not caplog.messages
+    load("time,a\n" + "".join(f"2026-03-14 09:0{k // 6},{k}\n" for k in range(12)))
+    assert "10 of 12 rows have the time of the row before" in caplog.text

@@ -22,24 +22,24 @@ Recording = Table | Readings | Capture
 
 @contextmanager
 def open_recording(
-    path: str | Path, *, day_first: bool | None = None, empty_ok: bool = False
+    path: str | Path, *, day_first: bool | None = None, comma: bool | None = None, empty_ok: bool = False
 ) -> Iterator[Recording]:
     """Opens a file, or standard input for `-`, as whichever kind of recording it is.
 
-    `day_first` says how to read 01/02/2026 if the data cannot. With `empty_ok` an empty file is a capture
-    of a quiet broker. Opening and iterating raise InputError.
+    `day_first` says how to read 01/02/2026 if the data cannot, and `comma` whether 1,234 is a fraction.
+    With `empty_ok` an empty file is a capture of a quiet broker. Opening and iterating raise InputError.
     """
     with open_source(path) as source:
         if is_capture(source) or (empty_ok and source.is_empty()):
             yield Capture(source)
         else:
-            layout = Layout(source)
+            layout = Layout(source, comma)
             yield Readings(layout, day_first) if is_long(layout) else Table(layout, day_first)
 
 
-def read_matrix(path: str | Path) -> tuple[list[str], NDArray[np.float64]]:
+def read_matrix(path: str | Path, comma: bool | None = None) -> tuple[list[str], NDArray[np.float64]]:
     """A whole table's names and values, with NaN for gaps. A time column is optional, and is left out."""
     with open_source(path) as source:
-        if is_capture(source) or is_long(layout := Layout(source)):
+        if is_capture(source) or is_long(layout := Layout(source, comma)):
             raise source.error("it has one reading a row; give a table with one column a sensor")
         return matrix(layout)

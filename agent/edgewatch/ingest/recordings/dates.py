@@ -22,7 +22,8 @@ _DATE = rf"(?:[a-z]+,? )??(\d{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?:\. |[-/. ])(\d\
 _DATE += r"(?:[.,] |[-/. ])(\d{4}|\d\d?)"
 _CLOCK = r"(\d\d?)(?:[-:.h](\d\d)(?:[-:.](\d\d(?:[.,]\d+)?))?)?\s?(?:([ap])\.?m\.?)?"
 _ZONE = r"\s?([a-z]{1,4})?\s?(?:([-+])(\d\d?):?(\d\d)?)?(?: [a-z]{3,4}|\[[\w/]+\])?"
-_MOMENT = re.compile(rf"{_DATE}(?:(?:T|_|,?\s+(?:at |- )?){_CLOCK}{_ZONE})?", re.IGNORECASE)
+_NO_VERSION = r"(?!\d\d?\.\d\d?\.\d$)"  # nor a mistyped number: no year has one digit
+_MOMENT = re.compile(rf"{_NO_VERSION}{_DATE}(?:(?:T|_|,?\s+(?:at |- )?){_CLOCK}{_ZONE})?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _]?(\d\d)(\d\d)(\d\d)?(Z)?)?")
 _TIME_OF_DAY = re.compile(rf"(?=\d\d?:){_CLOCK}{_ZONE}", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1)

@@ -10,8 +10,8 @@ from itertools import islice
 from edgewatch.ingest.payloads.rules import any_of, spell
 from edgewatch.ingest.payloads.values import EARLIEST_STAMP
 from edgewatch.ingest.recordings import dates
-from edgewatch.ingest.recordings.cells import decimal_mark, is_gap, is_number, read_cell
-from edgewatch.ingest.recordings.source import Source
+from edgewatch.ingest.recordings.cells import decimal_mark, is_ambiguous, is_gap, is_number, read_cell
+from edgewatch.ingest.recordings.source import Source, quote
 
 HEAD_LINES = 100  # looked at to find the layout; titles and notes may fill half of them
 SAMPLE_ROWS = 24  # of the head that show what a column holds; more would only slow wide tables down
@@ -41,7 +41,7 @@ class Layout:
     list the other named columns; one that starts empty counts as numeric.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, comma: bool | None = None) -> None:
         self.source = source
         if source.is_empty():
             raise source.error("it is empty; export or record it again")
@@ -75,7 +75,7 @@ class Layout:
                 (
                     self.text if _most(cells, lambda cell: read_cell(cell, ".") is None) else self.numeric
                 ).append(k)
-        self.mark = self._decimal_mark()
+        self.mark = self._decimal_mark() if comma is None else ".,"[comma]
 
     def column(self, k: int) -> list[str]:
         """The first cells of a column that are not gaps."""
@@ -83,13 +83,27 @@ class Layout:
             self._cells[k] = [row[k].strip() for row in self.sample if k < len(row) and not is_gap(row[k])]
         return self._cells[k]
 
+    def read(self, line: int, k: int, cell: str) -> float | bool | None:
+        """The number or state in a cell of column `k`. The file's first fraction may yet settle the mark."""
+        if self.mark is None and ("." in cell or "," in cell):
+            if self._is_doubtful(k, cell):
+                raise self.source.error(
+                    f"{quote(cell)} could be a fraction or have thousands, and no other number settles it;"
+                    " give --decimal-point or --decimal-comma",
+                    line,
+                )
+            self.mark = "." if is_ambiguous(cell) else decimal_mark([cell])
+        return read_cell(cell, self.mark)
+
     def rows(self, ahead: bool = False, headers: bool = False) -> Iterator[tuple[int, Row]]:
         """Each row of data with its line number, without empty rows, notes and totals.
 
-        A repetition of the header is left out too, unless `headers` asks for it.
+        A repetition of the header is left out too, unless `headers` asks for it and for InfluxDB's `#group`.
         """
         anchor = self._anchor
         for line, row in self._parse(self.source.ahead() if ahead else self.source.lines()):
+            if headers and row[:1] == ["#group"]:
+                yield line, row
             if line < self._start:
                 continue
             usual = len(row) > anchor and row[anchor][:1].isdigit() and row[0][:1].isdigit()
@@ -117,10 +131,25 @@ class Layout:
             raise self.source.error("a cell never ends; look for a quote that is not closed", line) from None
 
     def _decimal_mark(self) -> str | None:
-        """What the numbers show. Failing that, semicolons imply a decimal comma."""
+        """What the numbers show, however far down. Failing that, semicolons imply a decimal comma."""
         cells = [cell for k in self.numeric for cell in self.column(k)]
+        if mark := decimal_mark(cells):
+            return mark
         marks = {".", ","}.intersection("".join(cells))
-        return decimal_mark(cells) or ("," if self._separator == ";" and marks == {","} else None)
+        if self._separator == ";" and marks == {","}:
+            return ","
+        if not any(self._is_doubtful(k, cell) for k in self.numeric for cell in self.column(k)):
+            return "." if "." in marks else None
+        rows = ([row[k] for k in self.numeric if k < len(row)] for _, row in self.rows(ahead=True))
+        return next(filter(None, map(decimal_mark, rows)), None)
+
+    def _is_doubtful(self, k: int, cell: str) -> bool:
+        """1,234 always is. 1.234 is between semicolons, or where its column also has the likes of 987."""
+        if "," in cell or self._separator == ";":
+            return is_ambiguous(cell)
+        if self._separator == "," or not re.fullmatch(r"-?[1-9]\.\d{3}", cell.strip()):
+            return False
+        return any(re.fullmatch(r"-?\d{3}", other) for other in self.column(k))
 
     def _is_time(self, k: int) -> bool:
         named = TIME_NAME.fullmatch(spell(self.header[k])) or (k == 0 and self.header[k] == "t")

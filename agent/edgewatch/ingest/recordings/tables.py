@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
-from edgewatch.ingest.recordings.cells import is_ambiguous, is_gap, is_number, read_cell
+from edgewatch.ingest.recordings.cells import is_gap, is_number
 from edgewatch.ingest.recordings.layout import Layout, Row
 from edgewatch.ingest.recordings.source import quote
 from edgewatch.ingest.recordings.timeline import Sorter, time_reader, time_text
 
 CLOCK_CHANGE = 3600.0  # seconds that local time steps back when summer time ends
+CLASHING = 0.2  # of the rows; fewer that share a time are a logger's jitter
 
 
 class Table:
@@ -50,13 +51,22 @@ class Table:
 
     def _rows(self) -> Iterator[tuple[float, int, list[float]]]:
         layout, read_time, read_values = self._layout, self._read_time, self._columns.read
+        latest, before, rows, clashes = math.nan, list[float](), 0, 0
         for line, row in layout.rows():
             values = read_values(line, row)
             try:
                 time = read_time(time_text(row, layout.time))
             except ValueError as error:
                 raise layout.source.error(f"{error}; correct or remove the row", line) from None
+            rows += 1
+            clashes += time == latest and any(abs(a - b) > 0 for a, b in zip(before, values, strict=True))
+            latest, before = time, values
             yield time, line, values
+        if clashes > CLASHING * rows:
+            layout.source.warn(
+                f"{clashes:,} of {rows:,} rows have the time of the row before, and a sample takes only one;"
+                " export the times with their seconds, and each device in columns of its own"
+            )
 
     def _is_newest_first(self) -> bool:
         times = []
@@ -85,6 +95,7 @@ class _Columns:
         self._width = len(layout.header)
         # A column that starts with numbers must go on so. One that starts empty may turn out to hold notes.
         self._strict = {k for k in layout.numeric if any(map(is_number, layout.column(k)))}
+        self._noted: set[int] = set()
         if layout.text:
             names = ", ".join(quote(layout.header[k]) for k in layout.text[:5])
             layout.source.warn(f"left out {len(layout.text)} column(s) of text: {names}")
@@ -96,8 +107,8 @@ class _Columns:
             )
         cells = self._pick(row)[:-1]
         try:
-            if self._layout.mark == ",":  # any point separates thousands, and must take the slow way
-                cells = "\n".join(cells).replace(".", "?").replace(",", ".").split("\n")
+            if (mark := self._layout.mark) != ".":  # a point may separate thousands, so it takes the slow way
+                cells = "\n".join(cells).replace(".", "?").replace(",", "." if mark else "?").split("\n")
             values = [float(cell) if cell else math.nan for cell in cells]
             if len(values) == len(self.names) and math.inf not in values and -math.inf not in values:
                 return values
@@ -106,16 +117,15 @@ class _Columns:
         return [self._cell(line, k, row[k]) for k in self._layout.numeric]
 
     def _cell(self, line: int, k: int, cell: str) -> float:
-        if (value := read_cell(cell, self._layout.mark)) is not None:
+        if (value := self._layout.read(line, k, cell)) is not None:
             return float(value)
-        place = f"{quote(cell)} in column {quote(self._layout.header[k])}"
-        if is_ambiguous(cell) and not self._layout.mark:
-            cause = f"{place} could have a decimal comma or a thousands comma; save the numbers with a point"
-        elif k in self._strict and not is_gap(cell):
-            cause = f"{place} is not a number; correct the cell or empty it"
-        else:
-            return math.nan
-        raise self._layout.source.error(cause, line)
+        if not (is_gap(cell) or k in self._noted):
+            cause = f"{quote(cell)} in column {quote(self._layout.header[k])} is not a number"
+            if k in self._strict:
+                raise self._layout.source.error(f"{cause}; correct the cell or empty it", line)
+            self._layout.source.warn(f"{cause}; text in this column is read as a gap", line)
+            self._noted.add(k)
+        return math.nan
 
     def _check_names(self) -> None:
         seen: set[str] = set()
