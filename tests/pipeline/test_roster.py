@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from edgewatch.ingest.message import Message
+from edgewatch.pipeline import roster
 from edgewatch.service import codec
 from edgewatch.settings import GroupSettings, Settings
 from tests.support.streams import START, Run, every, stream
@@ -51,6 +52,35 @@ def test_joining_and_leaving_restart_nobody():
     run.feed(stream("a", every(1, 310, 300), range(20, 30)))
     assert (run.pipeline.phase, run.snapshot.samples, samples) == ("watching", 307, 297)
     assert run.samples[-1][1] == {"a": 28}
+
+
+def test_sensors_that_come_one_by_one_join_a_large_model_in_batches(monkeypatch):
+    monkeypatch.setattr(roster, "JOIN_SPACING", 20 * (1000 / 40) ** 2)  # 40 sensors stand for 1,000
+    first = [stream(f"s{k}", every(1, 150)) for k in range(40)]
+    late = [stream(f"late{k}", every(1, 150, 100 + k)) for k in range(15)]
+    sizes = [len(values) for _, values in Run(*first, *late, tick=1, learn_samples=50).samples]
+    assert sorted(set(sizes)) == [40, 41, 55]
+
+
+def test_in_a_flood_a_name_must_last_longer_to_join():
+    brief = stream("brief", every(1, 36, 30))
+    assert "brief" in Run(stream("a", every(1, 40)), brief, tick=1, max_sensors=10).sensors
+    assert (
+        "brief"
+        not in Run(stream("a", every(1, 40)), brief, flood(0, 20, 1100), tick=1, max_sensors=10).sensors
+    )
+
+
+def test_a_blamed_sensor_is_not_excused_as_a_counter():
+    times, rng = every(1, 1200), np.random.default_rng(0)
+    load = rng.normal(size=1200)
+    a, b = (load + 0.2 * rng.normal(size=1200) for _ in range(2))
+    a[700:] = 50 + np.arange(500)
+    run = Run(stream("a", times[:740], a[:740]), stream("b", times[:740], b[:740]), tick=1, learn_samples=600)
+    sampler = run.pipeline.roster.groups[""].sampler
+    sampler.rhythm.steps[0, 0] = 0  # as if it had never fallen
+    run.feed(stream("a", times[740:], a[740:]), stream("b", times[740:], b[740:]))
+    assert (run.sensors["a"].kind, run.sensors["a"].state) == ("measurement", "suspect")
 
 
 def test_rules_choose_name_and_type_sensors():

@@ -163,3 +163,17 @@ def test_an_agent_that_is_deaf_most_of_the_time_still_samples():
         run.feed(stream("a", [time], [time]))
     assert run.column("a")[-19:].tolist() == list(range(25, 120, 5))
     assert not run.events
+
+
+def test_sampling_follows_messages_whose_clock_is_set_back():
+    run = Run(stream("a", every(1, 100)), tick=1).feed(stream("a", every(1, -900, -1000)))
+    assert sum(time < 0 for time, _ in run.samples) >= 98
+    assert not run.events
+
+
+def test_a_counter_has_no_rate_across_a_jump_of_the_clock():
+    run = Run(stream("meter/energy", every(60, 3000), range(50)), tick=60)
+    run.pipeline.skip(START + 3000 + HOUR)
+    run.feed(stream("meter/energy", every(60, 3600 + HOUR, 3000 + HOUR), range(50, 60)))
+    rates = run.column("meter/energy")
+    assert set(rates[np.isfinite(rates)].round(6)) == {60}

@@ -14,6 +14,7 @@ from edgewatch.publish import homeassistant
 from edgewatch.publish.topics import Topics
 from edgewatch.service import courier, session
 from edgewatch.service.broker import Connection
+from edgewatch.service.client import FedClient
 from tests.support.broker import Broker, Client, wait_for
 from tests.support.daemon import Daemon, Subscriber
 from tests.support.relay import UNSUPPORTED_VERSION, Relay
@@ -136,6 +137,18 @@ def test_a_server_that_is_silent_is_an_error(monkeypatch):
         settings = replace(SETTINGS, broker=f"mqtt://127.0.0.1:{server.getsockname()[1]}")
         with pytest.raises(EdgewatchError, match="does not answer; check the port"), Connection(settings):
             pass
+
+
+def test_a_paho_that_reads_some_other_way_is_an_error_and_not_a_hang(broker, monkeypatch):
+    monkeypatch.delattr(FedClient, "_sock_recv")
+    with pytest.raises(EdgewatchError, match="paho-mqtt is not supported"):
+        Connection(replace(SETTINGS, broker=broker.url)).__enter__()
+
+
+def test_the_units_default_credential_is_no_password(tmp_path, monkeypatch):
+    (tmp_path / "mqtt-password").write_text("\n")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    assert Connection(SETTINGS).access.password is None
 
 
 def test_retained_messages_that_come_with_the_handshake_are_not_lost(broker):

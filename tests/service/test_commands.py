@@ -1,8 +1,10 @@
 """The operator's requests, over MQTT."""
 
+import threading
+
 import pytest
 
-from edgewatch.service import commands, keeper
+from edgewatch.service import commands, keeper, store
 from tests.support.rig import Rig
 
 
@@ -56,6 +58,31 @@ def test_a_later_request_has_its_own_checkpoint_and_a_refused_one_has_none(rig, 
         assert rig.request(command, **arguments)["status"] == "error"
     rig.request("undo")
     assert {sensor.name for sensor in rig.daemon.snapshot().sensors} == {second, *rest}
+
+
+@pytest.mark.parametrize("works", [True, False])
+def test_watching_goes_on_while_a_request_waits_for_a_slow_card(rig, monkeypatch, works):
+    done, commit = threading.Event(), store.Store._commit
+
+    def slow(self, name):
+        if name == "undo" and not (done.wait(30) and works):
+            raise OSError("the card gave up")
+        commit(self, name)
+
+    monkeypatch.setattr(store.Store, "_commit", slow)
+    rig.feed(20)
+    members = len(rig.pipeline.roster.registry.members)
+    rig.client.publish("edgewatch/test/request/forget", {"sensor": rig.plant.culprit})
+    rig.until(lambda: rig.daemon.store.is_saving("undo"))
+    rig.feed(5)
+    assert len(rig.pipeline.roster.registry.members) == members
+    done.set()
+    (response,) = rig.until(lambda: rig.client.json("edgewatch/test/response/forget"))
+    assert (response["status"], rig.status()["sensors"]) == (
+        ("ok", members - 1) if works else ("error", members)
+    )
+    assert rig.request("undo")["status"] == response["status"]
+    assert rig.status()["sensors"] == members
 
 
 def test_undo_expires_before_it_could_throw_away_much(rig):

@@ -1,16 +1,23 @@
 """What survives a restart, and how often the card is written."""
 
 import errno
+import io
+import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from edgewatch.events import Event
+from edgewatch.events import Event, Suspect
 from edgewatch.ingest.message import Message
-from edgewatch.service import journal, keeper, store
+from edgewatch.pipeline import Pipeline
+from edgewatch.service import codec, daemon, journal, keeper, store
 from tests.service.make_format_1 import FIXTURE, interrupted_plant
 from tests.support import sparkplug
+from tests.support.broker import wait_for
+from tests.support.daemon import metric
 from tests.support.rig import Rig
 
 
@@ -86,6 +93,88 @@ def test_a_saved_model_that_keeps_crashing_the_agent_gives_way_to_the_older_one(
     rig.fault()
 
 
+def test_a_model_that_keeps_crashing_is_given_up_even_on_a_read_only_disk(rig, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "the card refuses")
+
+    rig.learn().status()
+    rig.pipeline.roster.groups[""].sampler.names = ["unknown"]
+    rig.stop()
+    monkeypatch.setattr(codec, "dump", refuse)
+    monkeypatch.setattr(Path, "replace", refuse)
+    stop = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(daemon.run, rig.settings, stop)
+        try:
+            wait_for(lambda: running.done() or rig.client.status["phase"] == "learning")
+        finally:
+            stop.set()
+        running.result()
+
+
+def test_a_journal_that_keeps_crashing_the_agent_is_given_up_last(rig, monkeypatch):
+    rig.learn().fault()
+    seq = rig.pipeline.seq
+    rig.stop()
+    monkeypatch.setattr(Pipeline, "adopt", lambda _, events: [1 / 0 for _ in events])
+    for _ in range(3 * keeper.CRASHES):
+        with pytest.raises(ZeroDivisionError):
+            rig.start()
+    assert rig.start().pipeline.seq == seq
+
+
+def test_an_incident_of_sensors_that_the_saved_model_lacks_is_cleared(rig):
+    rig.learn()
+    event = Event(
+        "late-1", "change", "raised", rig.wall, rig.wall, (Suspect("late", 2, "stuck"),), (), "", seq=1
+    )
+    rig.daemon.keeper.record([event])
+    rig.events()
+    rig.crash()
+    rig.start().feed(5)
+    assert steps(rig.events())[-1] == ("late-1", "cleared")
+
+
+def test_an_event_is_on_the_disk_before_it_is_published(rig, monkeypatch):
+    saved, publish = [], rig.daemon.connection.publish
+
+    def spy(topic, payload, **options):
+        if topic.endswith("/events"):
+            saved.append(payload in dict(rig.daemon.store.load("journal", journal.Journal).outbox).values())
+        return publish(topic, payload, **options)
+
+    monkeypatch.setattr(rig.daemon.connection, "publish", spy)
+    rig.learn().fault()
+    rig.events()
+    assert set(saved) == {True}
+
+
+def test_totals_never_fall_back_and_start_from_zero(rig, monkeypatch):
+    def totals():
+        return [
+            metric(rig.port, f"edgewatch_{n}_total")
+            for n in ("samples", "messages_received", "input_refused")
+        ]
+
+    monkeypatch.setattr("edgewatch.service.web.REUSE", 0)
+    rig.feed(30)
+    seen = [totals()]
+    for command in ("relearn", "undo"):
+        assert rig.request(command)["status"] == "ok"
+        seen.append(totals())
+        rig.feed(10)
+        rig.send([Message(rig.wall, "deep", b'{"a":' * 99 + b"1" + b"}" * 99)])
+        rig.pipeline.receive(Message(rig.wall, "old", b"1", retain=True))
+        seen.append(totals())
+    for series in zip(*seen, strict=True):
+        assert list(series) == sorted(series)
+        assert series[0] < series[-1]
+    rig.stop()
+    rig.start()
+    assert totals()[1:] == [0, 0]
+    assert totals()[0] <= 1 < rig.status()["samples"]  # the tick that was open
+
+
 def test_no_seq_is_used_twice_after_the_journal_is_damaged(rig):
     rig.learn().fault()
     last = rig.events()[-1]["seq"]
@@ -157,3 +246,20 @@ def test_a_saved_state_of_format_1_opens_and_goes_on(broker, tmp_path):
         assert steps(rig.events()) == [(incident["id"], "raised"), (incident["id"], "cleared")]
         assert rig.fault().id != incident["id"]
         assert not rig.daemon.store.damaged
+
+
+@pytest.mark.parametrize(("name", "kind"), [("model", Pipeline), ("journal", journal.Journal)])
+def test_no_saved_field_has_changed_since_format_1(name, kind):
+    """If one has, see "Saved state" in docs/code.md."""
+
+    def fields(data):
+        def note(pairs):
+            found.add(frozenset(key for key, _ in pairs))
+
+        found, length = set(), codec.verify(file := io.BytesIO(data))
+        json.loads(file.read(length), object_pairs_hook=note)
+        return found
+
+    old = (FIXTURE / f"{name}.state").read_bytes()
+    codec.dump(codec.load(kind, io.BytesIO(old)), new := io.BytesIO())
+    assert fields(new.getvalue()) == fields(old) or codec.FORMAT > 1

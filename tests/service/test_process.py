@@ -7,6 +7,8 @@ import socket
 import subprocess
 import sys
 
+from edgewatch.service import codec
+from edgewatch.service.journal import Journal
 from tests.service.make_format_1 import save_state
 from tests.support.broker import wait_for
 from tests.support.daemon import Daemon
@@ -60,6 +62,14 @@ def test_it_tells_systemd_when_it_is_ready_alive_and_stopping_even_without_a_bro
     assert (daemon.state_dir / "model.state").exists()
 
 
+def test_a_hang_that_the_watchdog_ends_counts_as_a_crash(broker, tmp_path):
+    with Daemon(broker, tmp_path, env={"WATCHDOG_USEC": "120000000"}) as daemon:
+        daemon.client.request("status")
+        assert daemon.stop(signal.SIGABRT) == 1
+    with (daemon.state_dir / "journal.state").open("rb") as file:
+        assert codec.load(Journal, file).crashes == 1
+
+
 def test_status_loads_nothing_heavy():
     code = (
         "import sys, edgewatch.cli, edgewatch.service.remote; print({'numpy', 'asyncio'} & set(sys.modules))"
@@ -78,4 +88,6 @@ def test_the_unit_is_valid_and_hardened(tmp_path, request):
         result = subprocess.run(
             ["systemd-analyze", *check, unit], capture_output=True, text=True, check=False
         )
-        assert result.returncode == 0, result.stdout + result.stderr
+        assert (result.returncode, unit.name + ":" in result.stderr) == (0, False), (
+            result.stdout + result.stderr
+        )

@@ -62,7 +62,9 @@ class Pipeline(Driver):
         roster = self.roster
         changes = [event for event in events if event.type == "change"]
         for group in roster.groups.values():
-            group.monitor.adopt([event for event in changes if event.group == group.name])
+            # A model cannot follow an incident of sensors that joined after it was saved.
+            own, names = [event for event in changes if event.group == group.name], set(group.sampler.names)
+            group.monitor.adopt([e for e in own if not e.open or any(s.name in names for s in e.sensors)])
             if any(event.time > self.now for event in events):  # then the open tick is older than they are
                 group.sampler.take()
                 group.pending = False
@@ -75,6 +77,11 @@ class Pipeline(Driver):
             if event.open and event.id not in taken:
                 summary = "The model that raised this incident is gone, and a new one is learning"
                 roster.events.append(replace(event, state="cleared", summary=summary))
+
+    def count_on(self, other: Pipeline) -> None:
+        """Take over another's totals. Prometheus reads one that falls back only partly as a spike."""
+        self.messages, self.samples = other.messages, other.samples
+        self.reader.refused, self.roster.refused = other.reader.refused, other.roster.refused
 
     @property
     def phase(self) -> Phase:

@@ -23,6 +23,7 @@ class Group:
     metronome: Metronome | None  # None if the rows of a table are its ticks
     given_tick: float | None  # by the settings
     founded: float
+    joined: float = -math.inf  # when candidates last did
     review: bool = True  # candidates or intervals have changed since the last tick
     pending: bool = False  # the open tick has readings
     empty: int = 0  # ticks in a row before it that had none

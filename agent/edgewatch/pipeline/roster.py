@@ -30,6 +30,7 @@ REVISION = 1.8  # factor by which the tick must be off to be worth starting agai
 RETIREMENT = 30 * DAY  # of silence, after which a sensor is taken to be gone for good
 RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
 BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
+JOIN_SPACING = 20.0  # seconds between joins at 1,000 sensors; like a join's cost, it goes by their square
 SAME_TICK = 0.1  # relative difference within which a given tick is a table's own
 
 RETAINED, BACKLOG, TOO_MANY = "retained", "backlog", "too many sensors"
@@ -118,6 +119,10 @@ class Roster:
                 self.dissolve(time, group)
                 self._found(time, group.name, tick).founded = group.founded
                 return
+        wait = JOIN_SPACING * (len(group.sampler.names) / 1000) ** 2
+        if group.monitor.phase == "watching" and 0 <= time - group.joined < wait:
+            group.review = True
+            return
         registry = self.registry
         ready = (
             n
@@ -126,6 +131,7 @@ class Roster:
         )
         if names := list(islice(ready, max(0, self.settings.max_sensors - len(registry.members)))):
             self._join(group, {name: registry.candidates.pop(name) for name in names})
+            group.joined = time
 
     def tend(self, time: float, group: Group) -> None:
         """After a block of ticks: learn the rhythms, find the counters, and retire who is gone."""

@@ -61,13 +61,15 @@ def _tls(settings: Settings) -> ssl.SSLContext:
 def _password(settings: Settings) -> str | None:
     """The systemd credential comes first: the service may not read the file that it was loaded from."""
     credential = Path(os.environ.get("CREDENTIALS_DIRECTORY", os.devnull), CREDENTIAL)
-    path = credential if credential.is_file() and credential.stat().st_size else settings.password_file
+    path = credential if credential.is_file() and credential.read_bytes().strip() else settings.password_file
     if not path:
         return None
     if not settings.username:
         raise InputError(f"{path} holds a password, but no username is set; set username too")
     try:
         return Path(path).read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except PermissionError as error:
+        raise InputError(f"password_file {path}: {error.strerror}; run the command with sudo") from None
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "not UTF-8 text"
         raise InputError(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import threading
 import time
 from collections import deque
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +23,7 @@ from edgewatch.service.broker import Connection
 from edgewatch.service.clock import STALL, Clock
 from edgewatch.service.courier import Courier
 from edgewatch.service.intake import Intake
-from edgewatch.service.keeper import Keeper
+from edgewatch.service.keeper import Keeper, Later, Uncounted
 from edgewatch.service.store import Store
 from edgewatch.service.web import Server
 from edgewatch.settings import Settings
@@ -40,7 +41,19 @@ PAUSES_KEPT = 300  # heartbeats over which the longest pause is reported
 
 def run(settings: Settings, stop: threading.Event | None = None) -> None:
     """Be the agent until `stop` is set. Works on any thread."""
-    with Daemon(settings) as daemon:
+    systemd.heed_watchdog()
+    crashes = 0
+    while True:
+        try:
+            return _serve(settings, stop, crashes)
+        except Uncounted as crash:
+            (crashes,) = crash.args
+            log.error("The agent crashed (%r), and restarts in place since it cannot save", crash.__context__)
+        gc.collect()  # two large models would not fit in memory
+
+
+def _serve(settings: Settings, stop: threading.Event | None, crashes: int) -> None:
+    with Daemon(settings, crashes=crashes) as daemon:
         systemd.notify("READY=1")
         while not (stop and stop.is_set()):
             daemon.turn()
@@ -51,7 +64,7 @@ def run(settings: Settings, stop: threading.Event | None = None) -> None:
 class Daemon(ExitStack):
     """The agent's parts, open until the `with` block ends. Only a clean end saves the model."""
 
-    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+    def __init__(self, settings: Settings, clock: Clock | None = None, crashes: int = 0) -> None:
         super().__init__()
         self.settings, self.clock = settings, clock or Clock()
         self._lock = threading.Lock()  # held for a turn; the HTTP thread takes it to make a snapshot
@@ -67,7 +80,7 @@ class Daemon(ExitStack):
         self._announcer = Announcer(self.connection, settings)
         with ExitStack() as opening:
             self.store = opening.enter_context(closing(Store(settings.state_dir)))
-            self.keeper = Keeper(settings, self.store, self.clock)
+            self.keeper = Keeper(settings, self.store, self.clock, crashes)
             self._turned, self._turn_started = self.clock.now(), self.clock.monotonic()
             opening.enter_context(closing(Server(settings.listen, routes.routes(self._look, self._trouble))))
             self.push(opening.pop_all())
@@ -145,7 +158,9 @@ class Daemon(ExitStack):
 
     def _chores(self, now: float) -> None:
         if requests := self._requests():
-            self._answer(requests.pop(0))
+            with suppress(Later):
+                self._answer(requests[0])
+                del requests[0]
         if self._announcer.due(now):
             snapshot = self.snapshot()
             self.keeper.notice(snapshot)
@@ -155,9 +170,11 @@ class Daemon(ExitStack):
         self.keeper.tend()
 
     def _requests(self) -> list[Message]:
-        """They wait while the broker takes no output, or their responses would pile up without limit."""
+        """They wait for a checkpoint, and while the broker takes no output, or responses would pile up."""
         session = self.connection.session
-        return session.requests if session and self.connection.connected and not session.sending else []
+        if not (session and self.connection.connected) or session.sending or self.store.is_saving("undo"):
+            return []
+        return session.requests
 
     def _answer(self, request: Message) -> None:
         if request.retain:
@@ -180,12 +197,18 @@ class Daemon(ExitStack):
         self.keeper.notice(snapshot)
         return status(snapshot, self.health())
 
-    def _look(self) -> tuple[Snapshot, Health] | None:
-        """For the HTTP thread: how things stand between two turns, or None if this turn does not end."""
+    def _look(self, totals: bool) -> tuple[Snapshot, Health] | None:
+        """For the HTTP thread: how things stand between two turns, or None if this turn does not end.
+
+        With `totals`, `samples` counts all since the start, not only those of the present models.
+        """
         if not self._lock.acquire(timeout=LOOK_WAIT):
             return None
         try:
-            return self.snapshot(), self.health()
+            snapshot = self.snapshot()
+            return replace(
+                snapshot, samples=self.keeper.pipeline.samples
+            ) if totals else snapshot, self.health()
         finally:
             self._lock.release()
 
@@ -218,5 +241,5 @@ class Daemon(ExitStack):
         with self._lock:
             if failure is None:
                 self.keeper.tend(everything=True)
-            elif issubclass(failure, Exception):
+            elif issubclass(failure, Exception | systemd.Hung):
                 self.keeper.crashed()

@@ -29,23 +29,36 @@ SERIES = 3600.0  # seconds; requests closer together than this share one checkpo
 UNDO_LIMIT = 7 * 86400.0  # seconds; after that, an undo would itself throw away too much learning
 
 
-class Keeper:
-    """Restores the pipeline from the state directory, or starts a new one."""
+class Later(Exception):
+    """The checkpoint is still on its way to the card. Make the request again once it is there."""
 
-    def __init__(self, settings: Settings, store: Store, clock: Clock) -> None:
+
+class Uncounted(Exception):
+    """A crash that the disk would not record. Its argument is the count, which an exit would forget."""
+
+
+class Keeper:
+    """Restores the pipeline from the state directory, or starts a new one.
+
+    `crashes` is a count that the journal could not keep.
+    """
+
+    def __init__(self, settings: Settings, store: Store, clock: Clock, crashes: int = 0) -> None:
         self._settings, self._store, self._clock = settings, store, clock
-        self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as is the next
+        self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as are the next two
+        self._checkpoint_begun = -math.inf  # while a request waits for it
         self._due = dict.fromkeys(SPACING, math.inf) | {"model": clock.monotonic() + MODEL_PERIOD}
 
         self.journal = store.load("journal", Journal) or Journal()
+        self.journal.crashes = max(self.journal.crashes, crashes)
         if self.journal.crashes >= CRASHES:
-            store.set_aside("model", f"the agent has crashed {CRASHES} times with it")
-            self.journal.crashes = 0
+            self._give_up()
         pipeline = store.load("model", Pipeline)
+        self._restored = pipeline is not None
         self.pipeline = pipeline or Pipeline(settings)
         if births := store.load("births", Sparkplug):
             self.pipeline.reader.sparkplug = births
-        self.pipeline.messages = 0  # a counter that fell back only partly would show as a spike in Prometheus
+        self.pipeline.count_on(Pipeline(settings))
         self._births = self.pipeline.reader.births
         if not self._save("journal") or "journal" in store.damaged:
             # Numbers may have been used that the disk does not know of. Fewer than one a second were.
@@ -62,7 +75,8 @@ class Keeper:
     def crashed(self) -> None:
         """Count an exception. The pipeline may be half updated, so its last save must stand."""
         self.journal.crashes += 1
-        self._save("journal")
+        if not self._save("journal") and self._restored:
+            raise Uncounted(self.journal.crashes)
 
     def record(self, events: list[Event]) -> None:
         """Put `events` in the outbox, and on the disk before they can be published."""
@@ -102,12 +116,19 @@ class Keeper:
         """Make sure that `undo` can take back the request that follows.
 
         A series of requests keeps its first checkpoint, so a repeated one cannot overwrite the learned model.
+        Raises Later if the card is slow, so that watching goes on meanwhile.
         """
-        if self._undo_age() > SERIES or not self._store.is_whole("undo"):
-            if not self._store.save("undo", self.pipeline):
-                cause = self._store.errors.pop("undo")
-                raise EdgewatchError(f"{cause}; nothing was changed, since it could not have been undone")
-            self.journal.undo_learned = self._learned
+        store, now = self._store, self._clock.monotonic()
+        if now - self._checkpoint_begun > SERIES and (
+            self._undo_age() > SERIES or not store.is_whole("undo")
+        ):
+            self._checkpoint_begun, self.journal.undo_learned = now, self._learned
+            store.save("undo", self.pipeline, PATIENCE)
+        if store.is_saving("undo"):
+            raise Later
+        self._checkpoint_begun = -math.inf
+        if cause := store.errors.pop("undo", ""):
+            raise EdgewatchError(f"{cause}; nothing was changed, since it could not have been undone")
         self.journal.undo_time = self._clock.now()
         self._save("journal")
         self.changed("model", delay=1.0)  # two large saves in one turn would make a long pause
@@ -117,13 +138,13 @@ class Keeper:
         if self._undo_age() > UNDO_LIMIT or not self._store.is_whole("undo"):
             raise InputError("nothing to undo; accept, relearn and forget can be undone for a week")
         now, reader, seq = self._clock.now(), self.pipeline.reader, self.pipeline.seq
-        messages = self.pipeline.messages
         present = {event.id: event for event in self.pipeline.incidents}
-        self.pipeline = Pipeline(self._settings)  # two large models would not fit in memory
-        self.pipeline = (
-            self._store.load("undo", Pipeline) or self._store.load("model", Pipeline) or self.pipeline
-        )
-        self.pipeline.reader, self.pipeline.messages = reader, messages
+        empty = Pipeline(self._settings)
+        empty.count_on(self.pipeline)
+        self.pipeline = empty  # two large models would not fit in memory
+        self.pipeline = self._store.load("undo", Pipeline) or self._store.load("model", Pipeline) or empty
+        self.pipeline.reader = reader
+        self.pipeline.count_on(empty)
         past = {event.id: event for event in self.pipeline.incidents}
         ended = [replace(event, state="cleared") for event in present.values() if event.id not in past]
         reopened = [replace(event, state="raised") for event in past.values() if event.id not in present]
@@ -133,8 +154,17 @@ class Keeper:
         self._store.settle()
         if "model" not in self._store.errors:
             self._store.remove("undo")
-        self.journal.undo_time = None
+        self.journal.undo_time, self._checkpoint_begun = None, -math.inf
         self._save("journal")
+
+    def _give_up(self) -> None:
+        """Drop the next suspect for the crashes: the model, then the older one, then the rest."""
+        journal = self.journal
+        journal.crashes = 0
+        if not self._store.set_aside("model", f"the agent has crashed {CRASHES} times with it"):
+            log.error("The agent keeps crashing with no model, so it forgets its incidents and births too")
+            self._store.remove("births")
+            self.journal = Journal(journal.seq, journal.outbox, journal.dropped)
 
     def _undo_age(self) -> float:
         """Seconds since the last request. They do not count while a model that it replaced is relearned."""

@@ -13,18 +13,18 @@ BUSY = Answer(HTTPStatus.SERVICE_UNAVAILABLE, b"the main loop does not answer\n"
 
 
 def routes(
-    look: Callable[[], tuple[Snapshot, Health] | None], trouble: Callable[[], str]
+    look: Callable[[bool], tuple[Snapshot, Health] | None], trouble: Callable[[], str]
 ) -> dict[str, Callable[[], Answer]]:
     """`look` gives the agent's state unless its loop is stuck, and `trouble` says why it is not healthy."""
 
     def home() -> Answer:
-        state = look()
+        state = look(False)
         return Answer(HTTPStatus.OK, page.render_page(*state), page.HEADERS) if state else BUSY
 
     def scrape() -> Answer:
         from edgewatch.publish import metrics  # 2 MiB that an agent which nobody scrapes need not carry
 
-        state = look()
+        state = look(True)
         return Answer(HTTPStatus.OK, metrics.render_metrics(*state), metrics.HEADERS) if state else BUSY
 
     def healthz() -> Answer:

@@ -33,6 +33,7 @@ class Store:
         self.failures = 0
         self.save_times: dict[str, float] = {}
         self.damaged: set[str] = set()  # names whose newest file could not be read
+        self._refused: set[str] = set()  # names that are set aside, though their files could not be
         self._lock: int | None = None
         self._commits: dict[str, Future[None]] = {}
         try:
@@ -45,7 +46,7 @@ class Store:
 
     def load(self, name: str, kind: type[T]) -> T | None:
         """The newest generation that is whole. Damaged ones are kept aside; a newer format is an error."""
-        for path in self._generations(name):
+        for path in self._generations(name) if name not in self._refused else ():
             try:
                 with path.open("rb") as file:
                     return codec.load(kind, file)
@@ -58,20 +59,19 @@ class Store:
                     f"{path}: {error.strerror}; run as its owner, or choose another --state-dir"
                 ) from None
             except (codec.Damaged, OSError) as error:
-                self.set_aside(name, str(error))
+                self._rename_damaged(name, path, str(error))
         return None
 
-    def set_aside(self, name: str, cause: str) -> None:
-        """Stop using the newest generation that is left, and keep it for inspection."""
-        self.damaged.add(name)
-        for path in self._generations(name)[:1]:
-            log.error("%s is damaged (%s), so it is kept aside as %s.damaged", path, cause, path.name)
-            with suppress(OSError):
-                path.replace(f"{path}.damaged")
+    def set_aside(self, name: str, cause: str) -> bool:
+        """Stop using the newest generation, or both if it cannot be renamed. False if there is none."""
+        paths = self._generations(name)
+        if paths and not self._rename_damaged(name, paths[0], cause):
+            self._refused.add(name)
+        return bool(paths)
 
     def is_whole(self, name: str) -> bool:
         """Whether the newest generation is there and undamaged."""
-        self.settle()
+        self._collect(name, None)
         try:
             with self.path(name).open("rb") as file:
                 codec.verify(file)
@@ -97,6 +97,10 @@ class Store:
         self._collect(name, patience and max(0.0, started + patience - time.monotonic()))
         return name in self._commits or name not in self.errors
 
+    def is_saving(self, name: str) -> bool:
+        """Whether a save was still on its way to the disk at the last `save` or `settle`."""
+        return name in self._commits
+
     def settle(self, patience: float | None = None) -> None:
         """Collect the outcome of saves that were still on their way to the disk."""
         for name in list(self._commits):
@@ -121,6 +125,15 @@ class Store:
 
     def _generations(self, name: str) -> list[Path]:
         return [path for path in (self.path(name), self.path(name, "previous")) if os.path.lexists(path)]
+
+    def _rename_damaged(self, name: str, path: Path, cause: str) -> bool:
+        self.damaged.add(name)
+        log.error("%s is damaged (%s), so it is kept aside as %s.damaged", path, cause, path.name)
+        try:
+            path.replace(f"{path}.damaged")
+        except OSError:
+            return False
+        return True
 
     def _claim(self) -> None:
         """Lock the directory itself, which works on a read-only disk and ends with the process."""
@@ -154,6 +167,7 @@ class Store:
             self._failed(name, error)
         else:
             self.save_times[name] = time.time()
+            self._refused.discard(name)
             if self.errors.pop(name, None):
                 log.info("Saving %s works again", self.path(name))
 
