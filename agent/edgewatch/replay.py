@@ -16,7 +16,7 @@ from edgewatch.ingest.recordings import Capture, Recording, Table
 from edgewatch.ingest.recordings.tables import CLOCK_CHANGE
 from edgewatch.ingest.tick import table_period
 from edgewatch.pipeline import Pipeline
-from edgewatch.pipeline.driver import OnSample
+from edgewatch.pipeline.timekeeper import OnSample
 
 FIRST_ROWS = 12  # settle a table's tick: fewer than any event needs, so that none depends on a later row
 SPRING = 3, 9, 10  # months in which summer time starts, in the north and in the south

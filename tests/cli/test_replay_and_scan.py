@@ -90,9 +90,10 @@ def test_commands_find_the_broker_in_the_services_file_unless_given_another(
     assert f"{broker.url} is not known" in cli("status")[2]
 
 
-def test_a_name_that_the_locale_cannot_spell_is_escaped():
+def test_output_is_utf_8_in_any_locale():
     table, env = "time,é\n1,2\n2,3\n".encode(), os.environ | {"PYTHONIOENCODING": "ascii"}
-    assert rb"\xe9" in subprocess.check_output([*COMMAND, "scan", "-"], input=table, env=env)
+    out = subprocess.check_output([*COMMAND, "scan", "-", "--json"], input=table, env=env)
+    assert json.loads(out)["name"] == "é"
 
 
 def test_replay_writes_a_report(cli, capture, tmp_path):

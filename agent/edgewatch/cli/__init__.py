@@ -39,7 +39,7 @@ def main() -> None:
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the locale cannot spell
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # as JSON and Graphviz need
     app = typer.Typer(
         callback=_root,
         add_completion=False,
