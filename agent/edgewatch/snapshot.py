@@ -54,7 +54,7 @@ class GroupView:
     progress: float  # of learning, 0 to 1
     samples: int
     tick: float | None  # seconds; None until it is learned
-    expected_false_alerts: float | None  # a month, at the model's present age; None while learning
+    expected_false_alerts: float | None  # in the next 30 days; None while learning
     graph: Graph
 
 

@@ -61,4 +61,5 @@ def compare(sensors):
 
 
 if __name__ == "__main__":
-    sys.exit(not all([compare(sensors) for sensors in TARGETS]))
+    held = [compare(sensors) for sensors in TARGETS]
+    sys.exit(not all(held))

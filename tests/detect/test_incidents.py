@@ -1,6 +1,7 @@
 """One fault is one incident, from its alert until it clears or is accepted."""
 
 import copy
+import dataclasses
 
 import numpy as np
 import pytest
@@ -65,7 +66,7 @@ def test_a_lasting_change_becomes_the_new_normal_and_the_sensor_is_watched_again
     rows[2900:, 1] += 3
     events = play(rows, tick=3600)
     assert story(events) == [("raised", "s1"), ("accepted", "s1"), ("raised", "s1")]
-    assert [row for row, event in events if event.state == "accepted"] == [pytest.approx(1705, abs=5)]
+    assert [row for row, event in events if event.state == "accepted"] == [pytest.approx(1710, abs=10)]
 
 
 def test_accepting_ends_one_incident_and_leaves_the_others_watched():
@@ -116,3 +117,14 @@ def test_an_older_state_adopts_what_was_published_since():
     events = play(rows[1300:], older, start=1300)
     assert story(events) == [("cleared", "s1"), ("raised", "s9")]
     assert [event.id[-2:] for _, event in events if event.state != "updated"] == ["-1", "-2"]
+
+
+def test_an_adopted_incident_whose_sensors_are_all_taken_is_dropped():
+    rows = plant(1400)
+    rows[1200:, 1] += 3
+    monitor = monitor_for(rows)
+    play(rows[:1300], monitor)
+    (known,) = monitor.incidents
+    monitor.adopt([dataclasses.replace(known, id="20270101T000000-7")])
+    assert story(play(rows[1300:], monitor, start=1300)) == []
+    assert [event.id for event in monitor.incidents] == [known.id]

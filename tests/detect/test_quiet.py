@@ -169,7 +169,7 @@ def test_a_young_model_of_fast_sensors_admits_to_more_false_alerts():
     rows = plant(LEARN, clusters=1)
     fast, slow = monitor_for(rows, tick=1), monitor_for(rows, tick=3600)
     play(rows, fast), play(rows, slow)
-    assert fast.expected_false_alerts > 100
+    assert 3 < fast.expected_false_alerts < 6
     assert slow.expected_false_alerts == 1
 
 

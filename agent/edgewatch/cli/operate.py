@@ -73,7 +73,7 @@ def _describe(status: dict[str, Any]) -> list[str]:
             lines.append(f"  {label}Learning is {int(100 * group['progress'])}% done")
         elif group["expected_false_alerts"] is not None:
             lines.append(
-                f"  {label}Expects {group['expected_false_alerts']:,.1f} false alerts a month for now"
+                f"  {label}Expects {group['expected_false_alerts']:,.1f} false alerts in the next 30 days"
             )
     troubles = {f"not used ({cause})": count for cause, count in status["refused"].items()} | {
         "shed under overload": status["shed"],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from edgewatch.detect.model import LEVEL, STEP
-from edgewatch.detect.symptoms import ASTRAY, ERRATIC, FROZEN, HIGH, JITTERY, LOW, REWIRED, SLUGGISH
+from edgewatch.detect.symptoms import ASTRAY, ERRATIC, FROZEN, HIGH, LOW, REWIRED, SLUGGISH
 
 # Symptom: (the view that must be fresh, its standard deviation on independent Gaussian samples,
 # {span in samples: margin}). A margin multiplies the limit. It covers what a short history understates:
@@ -15,7 +15,6 @@ TABLE: dict[int, tuple[int, float, dict[int, float]]] = {
     LOW: (LEVEL, 1.0, {4: 1.15, 16: 1.15, 64: 1.05, 256: 0.95}),
     ERRATIC: (STEP, 0.8, {4: 2.1, 16: 1.9, 64: 1.6, 256: 1.3}),
     ASTRAY: (LEVEL, 0.8, {4: 1.35, 16: 1.4, 64: 1.45, 256: 1.4}),
-    JITTERY: (STEP, 1.2, {16: 1.6, 64: 1.6}),
     SLUGGISH: (LEVEL, 2.0, {16: 1.4, 64: 1.2, 256: 1.0}),
     FROZEN: (LEVEL, 1.0, {4: 1.7, 256: 3.0}),
     REWIRED: (LEVEL, 1.0, {1: 1.0}),
@@ -25,7 +24,7 @@ _ROWS = [(s, view, sd, span, m) for s, (view, sd, spans) in TABLE.items() for sp
 SYMPTOM, VIEW = np.array([row[:2] for row in _ROWS]).T
 _DEVIATION, SPAN, MARGIN = np.array([row[2:] for row in _ROWS], np.float32).T[..., None]  # columns
 RATE = 1 / SPAN
-# The smallest excess that is worth an alert, however sure: one standard deviation, or about twice the variance.
+# The smallest excess that is worth an alert, however sure: a standard deviation, or twice the variance.
 LEAST = np.where(SYMPTOM == SLUGGISH, 0.65, 1.0)[:, None]
 WHITE = _DEVIATION / np.sqrt(2 * SPAN - 1)  # the average's standard deviation on independent samples
 SHORTEST = np.searchsorted(SYMPTOM, SYMPTOM)  # the channel of the same symptom with the shortest span

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from edgewatch.detect.arrays import Mask
+from edgewatch.detect.arrays import Floats, Mask
 from edgewatch.detect.channels import PAIR, SPAN, SYMPTOM
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.edges import CONFIRMED, Moved, changed_edges
@@ -15,7 +15,6 @@ from edgewatch.detect.pairs import Window
 from edgewatch.detect.symptoms import (
     CALLED_FOR,
     FROZEN,
-    JITTERY,
     LEVEL_MISFIT,
     LIVELINESS,
     OFFSET,
@@ -27,27 +26,31 @@ from edgewatch.detect.symptoms import (
 )
 from edgewatch.events import Trouble
 
-SUSPECT = 0.6  # the score that a sensor needs before it can take the blame for a neighbour's alarm
-SCORE_WORTH = 2.0  # nats of misfit that one unit of score is worth, when suspects are ranked
+SUSPECT = 0.35  # the score that a sensor needs before it can take the blame for a neighbour's alarm
 NEIGHBOURHOOD = 32  # sensors, at most, among which changed edges are sought
 LEAST_WINDOW = 16  # samples, below which no edge is judged
-BYSTANDER = 7.0, 10.0  # nats of CUSUM and of likelihood, for an edge that touches no blamed sensor
+BYSTANDER = 5.0, 7.0  # nats of CUSUM and of likelihood, for an edge that touches no blamed sensor
 
 
-def culprit(detector: Detector, alarmed: int) -> int:
-    """The sensor that best explains an alarm.
+def blame(detector: Detector, samples: float) -> Floats:
+    """How well each sensor alone explains about so many recent samples, in nats.
 
     A broken sensor disturbs its neighbours' residuals too. But setting one sensor aside lowers the misfit
     of the whole sample by that sensor's own squared residual, so the largest one explains the most.
     """
+    profile = detector.symptoms.profile[_span(samples)]
+    return np.asarray(np.log(profile[STEP_MISFIT] + profile[LEVEL_MISFIT] + 1e-9) + detector.score)
+
+
+def culprit(detector: Detector, alarmed: int) -> int:
+    """The sensor that best explains an alarm."""
     channel = int(detector.evidence.ratio[:, alarmed].argmax())
-    if SYMPTOM[channel] in (FROZEN, JITTERY):  # no neighbour can cause these
+    if SYMPTOM[channel] == FROZEN:  # no neighbour can cause that
         return alarmed
     near = detector.baseline.model.related(np.arange(len(detector.score)) == alarmed)
     near[detector.pairs.partner[alarmed]] |= channel == PAIR
-    profile = detector.symptoms.profile[_span(64 if channel == PAIR else SPAN[channel, 0])]
-    blame = np.log(profile[STEP_MISFIT] + profile[LEVEL_MISFIT] + 1e-9) + SCORE_WORTH * detector.score
-    return int(np.where(near & ~detector.aside & (detector.score > SUSPECT), blame, -np.inf).argmax())
+    near &= ~detector.aside & (detector.score > SUSPECT)
+    return int(np.where(near, blame(detector, 64 if channel == PAIR else SPAN[channel, 0]), -np.inf).argmax())
 
 
 def onset(detector: Detector, alarmed: int) -> float:
@@ -76,7 +79,7 @@ def trouble(detector: Detector, sensor: int, lasted: float, gradual: bool, unlin
     # Noise comes on top of what the others predict. A decoupled sensor's residual takes the prediction back.
     following = profile[SHORTFALL] > -0.35 * np.sqrt(profile[CALLED_FOR] * profile[STEP_MISFIT])
     restless = profile[LIVELINESS] > 2.5 or (following and profile[STEP_MISFIT] > 6 and lasted >= 16)
-    if ratio[SYMPTOM == JITTERY].max() > 0.5 or (restless and following and not one_sided):
+    if restless and following and not one_sided:
         return "noisy"
     if one_sided and not unlinked and SYMPTOM[ratio.argmax()] not in (SLUGGISH, REWIRED):
         return "drifting" if gradual else "offset"

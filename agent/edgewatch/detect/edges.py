@@ -8,11 +8,14 @@ import numpy as np
 
 from edgewatch.detect.arrays import Floats, Mask
 from edgewatch.events import Change
-from edgewatch.graph.folk import DifferenceLearner
+from edgewatch.graph.folk import DifferenceLearner, regression_weights
 
-BOUND = 2.0  # Δ: how far one sensor's weights may move in all
-SMALLEST = 0.15  # κ: the weakest partial correlation, or change of one, that is worth reporting
-CONFIRMED = 9.0  # nats that a changed edge must add to the likelihood
+BOUND = (
+    1.0  # Δ: how far one sensor's weights may move in all; it keeps few samples from suggesting many edges
+)
+SMALLEST = 0.3  # κ: a change of two thirds of this partial correlation is worth reporting
+FAINT = 0.1  # partial correlation below which there is no edge
+CONFIRMED = 7.0  # nats that a changed edge must add to the likelihood
 KEPT = 0.55  # share of both that an edge needs in order to stay reported
 MOST = 6  # edges in one diagnosis
 RIDGE = 0.02  # keeps twins from making any small difference certain
@@ -27,9 +30,9 @@ class Moved(NamedTuple):
     @property
     def change(self) -> Change:
         before, after = abs(self.before), abs(self.after)
-        if before < 2 * SMALLEST / 3:
+        if before < FAINT:
             return "gained"
-        if after < max(2 * SMALLEST / 3, before / 3):
+        if after < max(FAINT, before / 3):
             return "lost"
         if self.before * self.after < 0:
             return "reversed"
@@ -44,13 +47,12 @@ def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats
     """
     size = len(moment)
     before, now = _definite(correlation), _definite(moment)
-    precision = np.linalg.inv(before)
-    weights = np.eye(size) - precision / precision.diagonal()[:, None]
+    weights = regression_weights(np.linalg.inv(before))
     learner = DifferenceLearner(weights, np.arange(size), BOUND)
     learner.update(now, count)
     old, new = _partial(weights), _partial(weights + learner.difference)
-    smallest = np.where(known, KEPT * SMALLEST, SMALLEST)
-    notable = (abs(new - old) >= 2 * smallest / 3) & (np.maximum(abs(old), abs(new)) >= smallest)
+    smallest = 2 / 3 * np.where(abs(old) < 1.5 * FAINT, SMALLEST, np.minimum(abs(old), SMALLEST))
+    notable = abs(new - old) >= np.where(known, KEPT * smallest, smallest)
     bar = np.where(notable, np.where(known, KEPT * bar, bar), np.inf)
     return [Moved(a, b, float(old[a, b]), float(new[a, b])) for a, b in _confirm(before, now, count, bar)]
 

@@ -48,7 +48,7 @@ class Evidence:
     def add(self, symptoms: Floats, fresh: Mask) -> Floats:
         """Take one sample's symptoms, and return each sensor's highest ratio."""
         bounds = self.limits
-        move = symptoms.take(SYMPTOM, axis=0)
+        move = np.take(symptoms, SYMPTOM, axis=0)
         np.maximum(move, bounds.lowest, out=move)
         np.minimum(move, bounds.highest, out=move)
         move -= self.average

@@ -20,6 +20,8 @@ REVIEW = 16  # samples between diagnoses, at first
 GRADUAL = 32  # samples from onset to alarm, beyond which an offset is called a drift
 GROWTH = 2.0  # so is one that grows so many times after the alarm
 QUARANTINE = 384  # samples for which nothing trains; after them, all but the sensors that it names do
+SECOND_THOUGHTS = 128  # samples for which the culprit may change; later, the worst hit may be a victim
+INCUMBENT = 0.3  # nats by which another suspect must beat it
 LISTED = 10  # sensors in an event
 
 
@@ -62,8 +64,10 @@ class Incident:
 
     def tainted(self, detector: Detector, names: list[str]) -> Mask:
         """The sensors whose samples must not train. A fault reaches further than those it is blamed on."""
-        if self.age < QUARANTINE:
-            return detector.ready | self.members
+        return detector.ready | self.members if self.age < QUARANTINE else self.touched(names)
+
+    def touched(self, names: list[str]) -> Mask:
+        """Its members, and the ends of its changed edges."""
         ends = {name for edge in self.event.edges for name in (edge.a, edge.b)}
         return np.asarray(self.members | np.array([name in ends for name in names]))
 
@@ -86,8 +90,10 @@ class Incident:
         known = [(index[e.a], index[e.b]) for e in self.event.edges if e.a in index and e.b in index]
         moved = diagnosis.edges(detector, self.window, self.members, known)
         unlinked = {sensor for edge in moved if edge.change in ("lost", "reversed") for sensor in edge[:2]}
-        if detector.score[index[self.order[0]]] < CALM / 2:  # another has outlasted the first suspect
-            self.order.sort(key=lambda name: bool(detector.score[index[name]] < CALM))
+        if self.age <= SECOND_THOUGHTS or detector.score[index[self.order[0]]] < CALM / 2:
+            blame = diagnosis.blame(detector, self.age)
+            blame[index[self.order[0]]] += INCUMBENT
+            self.order.sort(key=lambda name: -blame[index[name]])
         sensors = [index[name] for name in self.order[:LISTED]]
         offset = diagnosis.offset(detector, sensors[0])
         if self.age <= REVIEW:

@@ -89,6 +89,8 @@ class Incidents:
                 for suspect in event.sensors:
                     if suspect.name in names and not detector.aside[names.index(suspect.name)]:
                         incident.enlist(detector, names.index(suspect.name), suspect.name)
+                if not incident.order:
+                    self._drop(incident, detector)
 
     def regroup(self, source: Indices, names: list[str]) -> None:
         for incident in self.open:

@@ -38,7 +38,7 @@ class Learning:
         self.latest, off = trend.copy(), (trend - self.mean) * seen
         self.mean += off / np.maximum(self.looks, 1)
         self.scatter += off * (trend - self.mean)
-        # Von Neumann's ratio counts the trend's independent looks. It matters as far as the trend is the value.
+        # Von Neumann's ratio counts the trend's independent looks. Fast noise about it adds to them.
         slow = self.scatter / np.maximum(self.looks, 1) + 1e-9 * model.spread[LEVEL] ** 2
         independent = np.sort((self.travelled / slow / 2 * model.spread[LEVEL] ** 2 / slow)[model.known])
         settled = float(independent[len(independent) // 10]) if len(independent) else 0

@@ -78,7 +78,9 @@ class Monitor:
             self._learn()
         elif incidents.open or some(detector.score >= 1):
             events = incidents.step(time, detector, self.names)
-            events += [self._accept(time, i) for i in list(incidents.open) if i.age >= self._lasting()]
+            events += self._accept(
+                time, [i for i in incidents.open if i.age % 16 == 0 and i.age >= self._lasting()]
+            )
         if detector.due <= 0:
             self._train()
         return events
@@ -89,10 +91,12 @@ class Monitor:
 
     @property
     def expected_false_alerts(self) -> float | None:
-        """A month, at the model's present age. A model can only be as sure as its history is long."""
+        """In the next thirty days. A model is only as sure as its history is long, so a young one has more."""
         if self.phase == "learning":
             return None
-        return max(MONTH / self.tick / self._run(1), self.false_alerts_per_month)
+        ages = np.geomspace(self._age + 1, self._age + 1 + MONTH / self.tick, 64)
+        expected = np.diff(ages) @ (1 / self._run(ages[:-1], 1))
+        return max(float(expected), self.false_alerts_per_month)
 
     @property
     def incidents(self) -> list[Event]:
@@ -143,7 +147,7 @@ class Monitor:
 
     def accept(self, time: float, incident: str | None = None) -> list[Event]:
         """Take the change of one incident, or of all, as the new normal. Its sensors learn afresh."""
-        return [self._accept(time, i) for i in list(self._incidents.open) if incident in (None, i.event.id)]
+        return self._accept(time, [i for i in self._incidents.open if incident in (None, i.event.id)])
 
     def close(self, time: float) -> list[Event]:
         """Clear every open incident, before this monitor is given up."""
@@ -166,29 +170,32 @@ class Monitor:
             detector.reset(~detector.aside)
 
     def _train(self) -> None:
-        self._detector.aim = Aim(self._run(SAFETY), self.false_alerts_per_month)
+        self._detector.aim = Aim(float(self._run(self._age, SAFETY)), self.false_alerts_per_month)
         self._detector.train()
 
-    def _run(self, safety: float) -> float:
-        """The samples between false alerts that the model can aim for at its age."""
-        age = self._detector.baseline.training.trained.max(initial=0)
-        run = min(max(AGED_RUN * age, YOUNG_RUN), safety * max(MONTH / self.tick, YOUNG_RUN))
-        return float(run / self.false_alerts_per_month)
+    @property
+    def _age(self) -> float:
+        """The healthy samples that the model has learned from."""
+        return float(self._detector.baseline.training.trained.max(initial=0))
+
+    def _run(self, age: Floats | float, safety: float) -> Floats:
+        """The samples between false alerts that a model can aim for at some age."""
+        run = np.clip(AGED_RUN * age, YOUNG_RUN, safety * max(MONTH / self.tick, YOUNG_RUN))
+        return np.asarray(run / self.false_alerts_per_month)
 
     def _lasting(self) -> float:
-        healthy = self._detector.baseline.training.trained.max()
-        return float(min(max(LASTING[0] / self.tick, LASTING[1]), max(healthy / 2, OUTLASTING)))
+        return min(max(LASTING[0] / self.tick, LASTING[1]), max(self._age / 2, OUTLASTING))
 
-    def _accept(self, time: float, incident: Incident) -> Event:
-        changed = {name for edge in incident.event.edges for name in (edge.a, edge.b)}
-        ends = np.array([name in changed for name in self.names], bool)
-        event = self._incidents.end(
-            incident, time, "accepted", "has a new normal, and is learning it", self._detector
-        )
-        context, afresh = self._detector.context, (incident.members | ends) & ~self._detector.aside
-        self._regroup(self.names, np.where(afresh, NEW, np.arange(len(self.names))))
-        self._detector.context = context
-        return event
+    def _accept(self, time: float, incidents: list[Incident]) -> list[Event]:
+        if not incidents:
+            return []
+        detector, how = self._detector, "has a new normal, and is learning it"
+        afresh = np.any([incident.touched(self.names) for incident in incidents], axis=0)
+        events = [self._incidents.end(incident, time, "accepted", how, detector) for incident in incidents]
+        context = detector.context
+        self._regroup(self.names, np.where(afresh & ~detector.aside, NEW, np.arange(len(self.names))))
+        detector.context = context
+        return events
 
     def _close(self, time: float, incidents: list[Incident]) -> list[Event]:
         return [
@@ -196,6 +203,8 @@ class Monitor:
         ]
 
     def _regroup(self, names: list[str], source: Indices) -> None:
+        if np.array_equal(source, np.arange(len(self.names))):
+            return
         self.names = names
         self._detector.regroup(source)
         self._learning.regroup(source)

@@ -168,7 +168,7 @@ class Pairs:
             setattr(self, name, regrouped(getattr(self, name), source, 2))
         self.couple, self.centre = regrouped(self.couple, source), regrouped(self.centre, source)
         self.total, self.terms = regrouped(self.total, source), None
-        self.strength, self.partner = regrouped(self.strength, source), np.arange(len(source))
+        self.strength, self.partner = np.zeros(len(source)), np.arange(len(source))
 
 
 def _terms(model: Model, tame: Floats) -> tuple[Floats, Floats]:

@@ -14,10 +14,9 @@ HIGH = 0  # the value is above what the other sensors say
 LOW = 1  # or below it
 ERRATIC = 2  # its steps are further from what the others' steps say
 ASTRAY = 3  # its value is further from what the others say, on either side
-JITTERY = 4  # its steps undo each other
-SLUGGISH = 5  # it moves less than the others say
-FROZEN = 6  # it repeats one value while the others say that it should move
-REWIRED = 7  # its correlation with some other sensor has changed
+SLUGGISH = 4  # it moves less than the others say
+FROZEN = 5  # it repeats one value while the others say that it should move
+REWIRED = 6  # its correlation with some other sensor has changed
 
 TREND = 32  # samples; movement is measured from the average of about so many
 STRIDE = 4  # samples between looks at that movement, which is too slow to need more
@@ -40,7 +39,6 @@ class Symptoms:
     sluggish: Floats = field(default_factory=lambda: np.zeros(0))
     trend: Floats = field(default_factory=lambda: np.zeros((2, 0)))  # of the value and of its prediction
     habit: Floats = field(default_factory=lambda: np.zeros((3, 0)))  # mean products of their moves from it
-    turn: Floats = field(default_factory=lambda: np.zeros(0))  # the last innovation, bounded
     # Since the value last changed: the movement called for, and the fresh values.
     unmoved: Floats = field(default_factory=lambda: np.zeros((2, 0)))
     # Span × row × sensor. Unlike evidence these averages have no ceiling, so they can rank suspects.
@@ -52,8 +50,6 @@ class Symptoms:
         seen, level, called = fresh[LEVEL].astype(float), residual[LEVEL], predicted[STEP]
         misfit = residual * residual
         erratic, astray = np.log(2 + misfit) * 2
-        turn, before = np.tanh(own[STEP] * 0.5), self.turn
-        self.turn = turn
 
         self.unseen += seen
         self.phase = (self.phase + 1) % STRIDE
@@ -74,8 +70,7 @@ class Symptoms:
         move = latest - self.profile
         move *= PROFILE_RATES if every(fresh) else seen * PROFILE_RATES
         self.profile += move
-        jittery = -5.8 * turn * before  # scaled to unit variance
-        rows = level, -level, erratic, astray, jittery, self.sluggish, np.sqrt(self.unmoved[0]), rewired
+        rows = level, -level, erratic, astray, self.sluggish, np.sqrt(self.unmoved[0]), rewired
         return np.array(rows, np.float32)
 
     def _follow(self, values: Floats, seen: Mask, aside: Mask, model: Model) -> None:

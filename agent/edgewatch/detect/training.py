@@ -1,4 +1,4 @@
-"""The sums that the baseline is fitted to. A block of samples waits to join them, in case it holds a fault."""
+"""The sums that the baseline is fitted to. A block waits to join them, in case it holds a fault."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ class Training:
             rows = covariance[absent] + moved
             rows[:, absent] = covariance[np.ix_(absent, absent)] + moved[:, given] @ slopes
             if not abs(rows).max() < SANE:
-                return np.zeros_like(established)
+                return np.zeros(len(weight), bool)
             block.products[absent], block.products[:, absent] = rows, rows.T
         return np.asarray(established & ~block.usable)
 

@@ -61,7 +61,7 @@ def _learning(snapshot: Snapshot) -> Iterator[Metric]:
     for name, meaning, field in (
         ("group_learning_progress_ratio", "How far a group's learning has come, 0 to 1.", "progress"),
         ("group_tick_seconds", "Time between a group's samples.", "tick"),
-        ("group_expected_false_alerts", "False alerts to expect a month.", "expected_false_alerts"),
+        ("group_expected_false_alerts", "False alerts to expect in 30 days.", "expected_false_alerts"),
     ):
         yield _family(name, meaning, (({"group": g.name}, getattr(g, field)) for g in snapshot.groups))
 

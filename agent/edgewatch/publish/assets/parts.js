@@ -202,7 +202,7 @@ function facts(status, ...more) {
       phase === "learning" && `learning, ${percent(progress)}`,
       tick && `a sample every ${span(tick)}`,
       alerts != null &&
-        `about ${(+alerts.toPrecision(2)).toLocaleString("en")} false alerts a month at its present age`,
+        `about ${(+alerts.toPrecision(2)).toLocaleString("en")} false alerts in the next 30 days`,
     ]
       .filter(Boolean)
       .join("; ") || phase,
