@@ -180,3 +180,19 @@ def test_bad_arguments_are_refused():
         Monitor(["a"], tick=0)
     with pytest.raises(InputError, match="2 sensors"):
         Monitor(["a", "b"]).update(0, [1.0])
+
+
+def arrays(owner):
+    for value in owner if isinstance(owner, list | tuple) else getattr(owner, "__dict__", {}).values():
+        yield from [value] if isinstance(value, np.ndarray) else arrays(value)
+
+
+def test_sensors_that_go_steady_leave_no_denormal_numbers():
+    rows = plant(9000, clusters=1)
+    rows[300:, :2] = 0
+    rows[:, 3] = rows[:, 3].round(1)
+    monitor = monitor_for(rows, 20_000)
+    play(rows, monitor)
+    numbers = [abs(array) for array in arrays(monitor) if array.dtype.kind == "f"]
+    assert len(numbers) > 40
+    assert not any(((array > 0) & (array < np.finfo(array.dtype).tiny)).any() for array in numbers)

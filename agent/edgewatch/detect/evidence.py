@@ -13,6 +13,7 @@ from edgewatch.detect.channels import PAIR, QUICK, RATE, SHORTEST, SYMPTOM, VIEW
 from edgewatch.detect.limits import COUNT, PEAK, SQUARES, TOTAL, Limits, limits
 
 STRIDE = 4  # samples between additions to the history; no average is quicker
+NUDGE = 1e-9  # keeps an average of zeros from decaying into denormal numbers, which are slow
 ORDINARY = 0.15  # share of its limit below which an average has not begun to rise
 CEILING = 1.3  # limits that an incident's average may reach; more would only delay its clearing
 SUBDUED = 0.55  # the same for a slow average, while a quick one shows the fault
@@ -66,6 +67,7 @@ class Evidence:
             block[TOTAL] += self.average.take(SHORTEST, axis=0) * weight
             block[SQUARES] += excess * excess * weight
             self.untold[:] = 0
+            self.average += NUDGE
             self.rising += STRIDE
             self.rising *= self.ratio > ORDINARY
         np.maximum(self.filling[PEAK], excess, out=self.filling[PEAK])

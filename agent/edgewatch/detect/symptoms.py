@@ -21,6 +21,7 @@ REWIRED = 6  # its correlation with some other sensor has changed
 TREND = 32  # samples; movement is measured from the average of about so many
 STRIDE = 4  # samples between looks at that movement, which is too slow to need more
 HABIT = 2048  # samples over which a sensor's usual movement is averaged
+NUDGE = 1e-100  # keeps an average of zeros from decaying into denormal numbers, which are slow
 STILL = 0.1  # share of its usual movement below which a sensor counts as at rest
 PROFILE_SPANS = np.array([4, 16, 64])  # samples
 PROFILE_RATES = 1 / PROFILE_SPANS[:, None, None]
@@ -56,6 +57,8 @@ class Symptoms:
         if not self.phase:
             self._follow(np.array((surprise.value, expected)), self.unseen > 0, aside, model)
             self.unseen[:] = 0
+            for average in self.trend, self.habit, self.profile:
+                average += NUDGE
 
         if some(repeated) or some(self.unmoved[1] > 0):
             # At the end of its range a sensor may be resting: a pump that is off, a lux meter at night.
