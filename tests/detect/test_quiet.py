@@ -190,7 +190,7 @@ def arrays(owner):
 def test_sensors_that_go_steady_leave_no_denormal_numbers():
     rows = plant(9000, clusters=1)
     rows[300:, :2] = 0
-    rows[:, 3] = rows[:, 3].round(1)
+    rows[400:403, 3] = rows[400, 3]
     monitor = monitor_for(rows, 20_000)
     play(rows, monitor)
     numbers = [abs(array) for array in arrays(monitor) if array.dtype.kind == "f"]

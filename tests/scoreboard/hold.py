@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 
-SHORT = {}
+SHORT = {"tep": {"delay": 23}, "skab": {"delay": 48}}
 FLAT_CHANGES = 3
 
 

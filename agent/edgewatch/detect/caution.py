@@ -18,7 +18,7 @@ ALERT = 1.1, 1 / 24  # the score that an alert counts as, and its share of the w
 RELAPSE = 1.3  # times its limits, for each incident of a sensor that passed by itself, after the first
 RELAPSE_FADING = 0.25  # the power of the history's forgetting factor that applies to those incidents
 MOST = 2.0  # times the limits, for the plant and again for a sensor
-SHARE = np.where(QUICK, 1, 0.4)  # of the plant's caution: novelty mostly passes within hours
+SHARE = np.where(QUICK, 1, 0.7)  # of the plant's caution: novelty mostly passes within hours
 
 
 @dataclass

@@ -15,8 +15,8 @@ TABLE: dict[int, tuple[int, float, dict[int, float]]] = {
     LOW: (LEVEL, 1.0, {4: 1.15, 16: 1.15, 64: 1.05, 256: 0.95}),
     ERRATIC: (STEP, 0.8, {4: 2.1, 16: 1.9, 64: 1.6, 256: 1.3}),
     ASTRAY: (LEVEL, 0.8, {4: 1.35, 16: 1.4, 64: 1.45, 256: 1.4}),
-    SLUGGISH: (LEVEL, 2.0, {16: 1.4, 64: 1.2, 256: 1.0}),
-    FROZEN: (LEVEL, 1.0, {4: 1.7, 256: 3.0}),
+    SLUGGISH: (LEVEL, 2.0, {16: 1.4, 64: 1.1, 256: 0.85}),
+    FROZEN: (LEVEL, 1.0, {4: 2.1, 256: 3.0}),
     REWIRED: (LEVEL, 1.0, {1: 1.0}),
 }
 

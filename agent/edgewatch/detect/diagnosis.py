@@ -27,6 +27,7 @@ from edgewatch.detect.symptoms import (
 from edgewatch.events import Trouble
 
 SUSPECT = 0.35  # the score that a sensor needs before it can take the blame for a neighbour's alarm
+SCORE_WORTH = 1.0, 1.0, 2.5  # nats of misfit that a score of 1 is worth, by span; a quick score saturates
 NEIGHBOURHOOD = 32  # sensors, at most, among which changed edges are sought
 LEAST_WINDOW = 16  # samples, below which no edge is judged
 BYSTANDER = 5.0, 7.0  # nats of CUSUM and of likelihood, for an edge that touches no blamed sensor
@@ -38,8 +39,9 @@ def blame(detector: Detector, samples: float) -> Floats:
     A broken sensor disturbs its neighbours' residuals too. But setting one sensor aside lowers the misfit
     of the whole sample by that sensor's own squared residual, so the largest one explains the most.
     """
-    profile = detector.symptoms.profile[_span(samples)]
-    return np.asarray(np.log(profile[STEP_MISFIT] + profile[LEVEL_MISFIT] + 1e-9) + detector.score)
+    span = _span(samples)
+    misfit = detector.symptoms.profile[span, [STEP_MISFIT, LEVEL_MISFIT]].sum(0)
+    return np.asarray(np.log(misfit + 1e-9) + SCORE_WORTH[span] * detector.score)
 
 
 def culprit(detector: Detector, alarmed: int) -> int:

@@ -52,7 +52,8 @@ def limits(history: Floats, usual: Floats, run: float, caution: Floats | float =
     # Averaging shrinks a variance only past the time for which the symptom stays correlated.
     longest, before = SPAN[LONGEST], np.maximum(LONGEST - 1, SHORTEST)
     shrunk = np.maximum(1 - variance[LONGEST] / variance[before], SLOWEST)
-    outermost = np.maximum((longest - SPAN[before]) / shrunk, longest)
+    measurable = np.maximum(count, 1.5 * longest)  # a history cannot show a memory much longer than itself
+    outermost = np.clip((longest - SPAN[before]) / shrunk, longest, measurable)
     memory = np.clip(outermost * variance[LONGEST] / variance, SPAN, outermost)
     independent = count / memory
     freedom = FREEDOM * independent
