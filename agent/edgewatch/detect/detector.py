@@ -71,9 +71,8 @@ class Detector:
         self.appoint()
         # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
         youngest = min(training.trained[training.waiting.usable], default=training.trained.max(initial=0))
-        self.due = int(
-            max(np.clip(youngest // 8, WARM_UP, BLOCK), min(youngest // 32, DAY / tick, LONGEST_BLOCK))
-        )
+        grown = min(youngest // 32, DAY / tick, LONGEST_BLOCK)
+        self.due = int(max(np.clip(youngest // 8, WARM_UP, BLOCK), grown))
 
     def distrust(self, sensors: Mask) -> None:
         """Keep the samples of these sensors that have not yet trained from ever doing so."""

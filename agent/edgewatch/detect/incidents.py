@@ -15,7 +15,8 @@ from edgewatch.events import Event, State, incident_id
 
 TOGETHER = 8  # samples after an alert within which another sensor's onset is the same fault
 SETTLING = 64  # samples for which a fault may still be spreading to related sensors
-SPREADING, PLANT_WIDE = 3, 5  # members from which an incident takes in any related alarm, and any alarm
+SPREADING = 3  # members from which an incident takes in any related alarm
+PLANT_WIDE = 5, 0.09  # members, and share of all sensors, from which it takes in any alarm at all
 MOST = 8  # open incidents; each keeps a p×p sum
 ADOPTED = 256  # samples that an adopted incident waits for evidence, which its model has yet to gather
 
@@ -102,9 +103,7 @@ class Incidents:
 def _same_fault(incident: Incident, near: Mask, took: float) -> bool:
     """Whether an alarm that `took` so many samples to gather, on a sensor with these relatives, is its."""
     size = len(incident.order)
+    if size >= max(PLANT_WIDE[0], PLANT_WIDE[1] * len(near)):
+        return True
     spreading = size >= SPREADING or incident.age - incident.grown < SETTLING
-    return (
-        took >= incident.age - TOGETHER
-        or size >= PLANT_WIDE
-        or (spreading and bool(near[incident.members].any()))
-    )
+    return took >= incident.age - TOGETHER or (spreading and bool(near[incident.members].any()))

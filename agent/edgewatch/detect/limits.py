@@ -20,6 +20,7 @@ SLOWEST = 0.1  # least shrinking that is believed, which caps a memory at about 
 SLACK = 1.15  # on a limit that comes from the history and not from theory
 PAIR_SLACK = 1.35  # on the highest z-score that a sensor's healthy pairs have reached
 REACH = 1.7  # limits that one sample can count for, at span 4: an alarm then takes at least four samples
+FIRST_REACH = 64, 8.0  # for so many samples there is no limit to go by, and a symptom's reach is this
 PASSING = 0.3  # power by which limits widen at spans that a passing excursion of a slow residual would fill
 OF_LEVEL = np.isin(SYMPTOM, (HIGH, LOW, ASTRAY))  # the channels of that residual
 TAME_DISCOUNT = 0.3  # share of the margin for bursts that a sensor with Gaussian steps does without
@@ -40,52 +41,56 @@ class Limits:
 
 
 def limits(history: Floats, usual: Floats, run: float, caution: Floats | float = 1.0) -> Limits:
-    """Set limits for about one false alert, from all sensors together, in `run` samples.
-
-    A limit is Student's quantile for the independent stretches seen, so it is wide for a young or
-    wandering sensor. It widens further where the healthy peak shows a heavier tail than a Gaussian's,
-    and is never narrower than independent Gaussian samples need.
-    """
-    p = history.shape[-1]
+    """Set limits for about one false alert, from all sensors together, in `run` samples."""
     count = np.maximum(history[COUNT], 1).astype(float)
     variance = history[SQUARES] / count + 1e-12
-    # Averaging shrinks a variance only past the time for which the symptom stays correlated.
+    quick, slow, lively = channel(HIGH, 4), channel(HIGH, 64), channel(ERRATIC, 16)
+    persistence = SPAN[slow] * np.minimum(variance[slow] / variance[quick], 1)
+    tame = np.minimum(WHITE[lively] / np.sqrt(variance[lively]) / GAUSSIAN, 1)
+    tame *= np.minimum(count[lively] / count[quick] / WHOLE, 1) ** 2
+
+    limit = _of_averages(count, variance, history[PEAK], run)
+    limit[PAIR] = _of_pairs(usual[PAIR], history[PEAK, PAIR], run) / np.sqrt(tame)
+    limit *= MARGIN
+    limit[OF_LEVEL] *= (1 + persistence / SPAN[OF_LEVEL]) ** PASSING
+    limit[SYMPTOM == ERRATIC] *= 1 - TAME_DISCOUNT * tame**4
+    limit = np.maximum(limit, LEAST) * caution
+    reach = REACH * np.sqrt(np.maximum(SPAN / 4, 1)) * limit
+    reach = np.where(count >= FIRST_REACH[0], reach, FIRST_REACH[1])[SHORTEST]
+    arrays = usual, limit, usual - reach, usual + reach, persistence, tame
+    return Limits(*(array.astype(np.float32) for array in arrays))
+
+
+def _of_averages(count: Floats, variance: Floats, peak: Floats, run: float) -> Floats:
+    """Student's quantile for the independent stretches seen, which is wide for a young or wandering sensor.
+
+    It widens further where the healthy peak shows a heavier tail than a Gaussian's, and is never
+    narrower than independent Gaussian samples need.
+    """
+    p, memory = count.shape[1], _memory(count, variance)
+    independent = count / memory
+    freedom = FREEDOM * independent
+    student = np.sqrt(freedom * np.expm1(np.minimum(_squared_z(CHANCES * p * run / memory) / freedom, 20)))
+    deviation = np.sqrt(np.maximum(variance, peak**2 / (2 * np.log(2 + independent))))
+    floor = WHITE * np.sqrt(_squared_z(WHITE_CHANCES * p * run / SPAN))
+    return np.asarray(np.maximum(SLACK * student * deviation, floor))
+
+
+def _memory(count: Floats, variance: Floats) -> Floats:
+    """Samples for which each average stays correlated. Only a span beyond that shrinks its variance."""
     longest, before = SPAN[LONGEST], np.maximum(LONGEST - 1, SHORTEST)
     shrunk = np.maximum(1 - variance[LONGEST] / variance[before], SLOWEST)
     measurable = np.maximum(count, 1.5 * longest)  # a history cannot show a memory much longer than itself
     outermost = np.clip((longest - SPAN[before]) / shrunk, longest, measurable)
-    memory = np.clip(outermost * variance[LONGEST] / variance, SPAN, outermost)
-    independent = count / memory
-    freedom = FREEDOM * independent
-    student = np.sqrt(freedom * np.expm1(np.minimum(_squared_z(CHANCES * p * run / memory) / freedom, 20)))
-    deviation = np.sqrt(np.maximum(variance, history[PEAK] ** 2 / (2 * np.log(2 + independent))))
-    floor = WHITE * np.sqrt(_squared_z(WHITE_CHANCES * p * run / SPAN))
-    limit = np.maximum(SLACK * student * deviation, floor)
+    return np.asarray(np.clip(outermost * variance[LONGEST] / variance, SPAN, outermost))
 
-    # A CUSUM of a true likelihood ratio has a known tail. The history can only show that it is not true.
-    inflation = np.maximum(usual[PAIR] / np.sqrt(_squared_z(2.5 * p + 2)), 1)
-    seen = PAIR_SLACK * inflation * (usual[PAIR] + history[PEAK, PAIR])
-    limit[PAIR] = np.maximum(np.sqrt(_squared_z(PAIR_CHANCES * p * p * run)), seen) - usual[PAIR]
 
-    quick, slow, lively = channel(HIGH, 4), channel(HIGH, 64), channel(ERRATIC, 16)
-    persistence = 64 * np.minimum(variance[slow] / variance[quick], 1)
-    tame = np.minimum(WHITE[lively] / np.sqrt(variance[lively]) / GAUSSIAN, 1)
-    tame *= np.minimum(count[lively] / count[quick] / WHOLE, 1) ** 2
-    limit *= MARGIN
-    limit[OF_LEVEL] *= (1 + persistence / SPAN[OF_LEVEL]) ** PASSING
-    limit[SYMPTOM == ERRATIC] *= 1 - TAME_DISCOUNT * tame**4
-    limit[PAIR] /= np.sqrt(tame)
-    limit = np.maximum(limit, LEAST) * caution
-    reach = np.where(count >= 64, REACH * np.sqrt(np.maximum(SPAN / 4, 1)) * limit, 8)[SHORTEST]
-    arrays = (
-        usual,
-        limit,
-        usual - reach,
-        usual + reach,
-        persistence,
-        tame,
-    )
-    return Limits(*(array.astype(np.float32) for array in arrays))
+def _of_pairs(usual: Floats, peak: Floats, run: float) -> Floats:
+    """A CUSUM of a true likelihood ratio has a known tail. The history can only show that it is not true."""
+    p = len(usual)
+    inflation = np.maximum(usual / np.sqrt(_squared_z(2.5 * p + 2)), 1)  # over the best of p Gaussian pairs
+    seen = PAIR_SLACK * inflation * (usual + peak)
+    return np.asarray(np.maximum(np.sqrt(_squared_z(PAIR_CHANCES * p * p * run)), seen) - usual)
 
 
 def _squared_z(chances: Floats | float) -> Floats:

@@ -78,9 +78,8 @@ class Monitor:
             self._learn()
         elif incidents.open or some(detector.score >= 1):
             events = incidents.step(time, detector, self.names)
-            events += self._accept(
-                time, [i for i in incidents.open if i.age % 16 == 0 and i.age >= self._lasting()]
-            )
+            lasted = [i for i in incidents.open if i.age % 16 == 0 and i.age >= self._lasting()]
+            events += self._accept(time, lasted)
         if detector.due <= 0:
             self._train()
         return events
