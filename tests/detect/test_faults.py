@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from edgewatch.detect.channels import SYMPTOM
+from edgewatch.detect.symptoms import SLUGGISH
 from tests.detect.rig import LEARN, TICK, inertial, monitor_for, plant, play, story
 
 ONSET = LEARN + 300
@@ -111,3 +113,27 @@ def test_the_graph_links_only_sensors_that_share_a_driver():
     assert all(int(edge.a[1:]) // 4 == int(edge.b[1:]) // 4 for edge in strong)
     assert sum(edge.tree for edge in edges) == 11
     assert monitor.expected() == pytest.approx(rows[-1], abs=0.8)
+
+
+def test_the_sensor_that_explains_most_takes_the_blame_for_a_neighbours_alarm():
+    """The culprit's own limits are wide, from healthy spikes, so a steady neighbour alarms first."""
+    rows = plant(ONSET + 100, clusters=1, size=3)
+    rng = np.random.default_rng(5)
+    for start in rng.integers(100, LEARN - 50, 6):
+        rows[start : start + 8, 1] += 1.2
+    rows[ONSET:, 1] += 4
+    assert story(play(rows)) == [("raised", "s1")]
+
+
+def test_a_fouled_sensor_is_found_although_it_stays_close_to_what_the_others_say():
+    rng = np.random.default_rng(0)
+    slow = inertial(rng.normal(size=(4600, 4)), 0.999)
+    rows = slow + inertial(rng.normal(size=(4600, 1)), 0.9) * 0.25 + 0.02 * rng.normal(size=(4600, 4))
+    rows[:, 1:] = rows[:, :1] * 0.8 + 0.3 * rows[:, 1:]
+    rows[4000:, 1] = rows[3999, 1] + (rows[4000:, 1] - rows[3999, 1]) / 4
+    monitor = monitor_for(rows, 3900)
+    play(rows[:4000], monitor)
+    sluggish = monitor._detector.evidence.average[SYMPTOM == SLUGGISH, 1][1]
+    events = play(rows[4000:], monitor, start=4000)
+    assert story(events) == [("raised", "s1")]
+    assert monitor._detector.evidence.average[SYMPTOM == SLUGGISH, 1][1] > sluggish + 0.5

@@ -6,7 +6,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from tests.detect.rig import LEARN, TICK, monitor_for, plant, play, story
+from tests.detect.rig import LEARN, TICK, inertial, monitor_for, plant, play, story
 
 
 def test_an_incident_clears_soon_after_recovery():
@@ -128,3 +128,34 @@ def test_an_adopted_incident_whose_sensors_are_all_taken_is_dropped():
     monitor.adopt([dataclasses.replace(known, id="20270101T000000-7")])
     assert story(play(rows[1300:], monitor, start=1300)) == []
     assert [event.id for event in monitor.incidents] == [known.id]
+
+
+def test_the_samples_before_a_late_alert_do_not_train():
+    rows = plant(1700)
+    monitor = monitor_for(rows)
+    play(rows[:1250], monitor)
+    learned = monitor._age
+    rows[1250:, 1] += 3
+    events = play(rows[1250:1600], monitor, start=1250)
+    assert story(events) == [("raised", "s1")]
+    assert monitor._age == learned
+
+
+def test_updates_come_ever_more_rarely():
+    rows = plant(2900)
+    rng = np.random.default_rng(0)
+    for start in range(1200, 2900, 100):  # the trouble keeps changing its kind
+        rows[start : start + 100, 1] += 3 if start % 200 else 3 * rng.normal(size=100)
+    assert 2 <= sum(event.state == "updated" for _, event in play(rows)) <= 7
+
+
+def test_a_sensor_that_loses_its_twin_learns_anew_instead_of_alerting():
+    rows = plant(2400)
+    rows[:, 3] = inertial(np.random.default_rng(1).normal(size=2400), 0.995)
+    rows[:, 0] = rows[:, 3] + 0.02 * np.random.default_rng(2).normal(size=2400)
+    monitor = monitor_for(rows)
+    play(rows[:1200], monitor)
+    monitor.remove(1200 * TICK, ["s0"])
+    assert monitor.watched.tolist() == [name != "s3" for name in monitor.names]
+    assert play(rows[1200:, 1:], monitor, start=1200) == []
+    assert monitor.watched.all()

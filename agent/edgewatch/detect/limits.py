@@ -15,16 +15,18 @@ COUNT, TOTAL, SQUARES, PEAK = range(4)  # the rows of a history; the last two ar
 FREEDOM = 3.5  # Student's degrees of freedom for each independent stretch of history
 CHANCES = 1.5  # to raise a false alert, for each sensor and independent stretch
 WHITE_CHANCES = 30.0  # the same for the floor, which all channels of a Gaussian sensor share
-PAIR_CHANCES = 6.0  # the same for each pair and sample; it includes the head starts that pairs may get
+PAIR_NATS = 7.1, 5000  # above the log of the number of pairs, for one false alert in so many samples
+PAIR_GROWTH = 1.6  # nats more for each e-fold of that run; theory has 1, but real tails are heavier
+PAIR_YOUTH = 2000.0  # nats more, over the samples in the history: a young model's correlations are rough
 SLOWEST = 0.1  # least shrinking that is believed, which caps a memory at about ten of the longest span
 SLACK = 1.15  # on a limit that comes from the history and not from theory
-PAIR_SLACK = 1.35  # on the highest z-score that a sensor's healthy pairs have reached
+PAIR_SLACK = 1.2  # on the highest z-score that a sensor's healthy pairs have reached
 REACH = 1.7  # limits that one sample can count for, at span 4: an alarm then takes at least four samples
 FIRST_REACH = 64, 8.0  # for so many samples there is no limit to go by, and a symptom's reach is this
 PASSING = 0.3  # power by which limits widen at spans that a passing excursion of a slow residual would fill
 OF_LEVEL = np.isin(SYMPTOM, (HIGH, LOW, ASTRAY))  # the channels of that residual
 TAME_DISCOUNT = 0.3  # share of the margin for bursts that a sensor with Gaussian steps does without
-WHOLE = 0.97  # share of its values that must follow no hole; filled-in ones blur what is learned of steps
+WHOLE = 0.99  # share of its values that must follow no hole; filled-in ones blur what is learned of steps
 GAUSSIAN = 0.85  # a sensor's liveliness may vary 1 / this times as much as a Gaussian's, and still be tame
 
 
@@ -50,7 +52,7 @@ def limits(history: Floats, usual: Floats, run: float, caution: Floats | float =
     tame *= np.minimum(count[lively] / count[quick] / WHOLE, 1) ** 2
 
     limit = _of_averages(count, variance, history[PEAK], run)
-    limit[PAIR] = _of_pairs(usual[PAIR], history[PEAK, PAIR], run) / np.sqrt(tame)
+    limit[PAIR] = _of_pairs(count[PAIR], usual[PAIR], history[PEAK, PAIR], run) / tame
     limit *= MARGIN
     limit[OF_LEVEL] *= (1 + persistence / SPAN[OF_LEVEL]) ** PASSING
     limit[SYMPTOM == ERRATIC] *= 1 - TAME_DISCOUNT * tame**4
@@ -85,12 +87,15 @@ def _memory(count: Floats, variance: Floats) -> Floats:
     return np.asarray(np.clip(outermost * variance[LONGEST] / variance, SPAN, outermost))
 
 
-def _of_pairs(usual: Floats, peak: Floats, run: float) -> Floats:
+def _of_pairs(count: Floats, usual: Floats, peak: Floats, run: float) -> Floats:
     """A CUSUM of a true likelihood ratio has a known tail. The history can only show that it is not true."""
     p = len(usual)
     inflation = np.maximum(usual / np.sqrt(_squared_z(2.5 * p + 2)), 1)  # over the best of p Gaussian pairs
     seen = PAIR_SLACK * inflation * (usual + peak)
-    return np.asarray(np.maximum(np.sqrt(_squared_z(PAIR_CHANCES * p * p * run)), seen) - usual)
+    nats = (
+        PAIR_NATS[0] + np.log(max(p * p, 1)) + PAIR_GROWTH * np.log(run / PAIR_NATS[1]) + PAIR_YOUTH / count
+    )
+    return np.asarray(np.maximum(np.sqrt(2 * nats.clip(1)), seen) - usual)
 
 
 def _squared_z(chances: Floats | float) -> Floats:

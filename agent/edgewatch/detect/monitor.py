@@ -90,7 +90,7 @@ class Monitor:
 
     @property
     def expected_false_alerts(self) -> float | None:
-        """In the next thirty days. A model is only as sure as its history is long, so a young one has more."""
+        """In the next thirty days. A young model has more: it is only as sure as its history is long."""
         if self.phase == "learning":
             return None
         ages = np.geomspace(self._age + 1, self._age + 1 + MONTH / self.tick, 64)

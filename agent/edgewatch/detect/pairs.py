@@ -12,7 +12,7 @@ from edgewatch.detect.model import STRONG, Model
 
 BATCH = 8  # samples summed between updates
 MANY = 100  # sensors from which a batch is twice as long, as an update then costs more than the samples
-SHIFT = 0.3  # the change that the test is sharpest for, in standard deviations of one sample's score
+SHIFT = 0.37  # the change that the test is sharpest for, in standard deviations of one sample's score
 CENTRE = 64  # samples over which the innovations' mean is taken; a shared offset is no correlation
 UNSURE = 30.0  # over the samples behind a strong correlation: how far off it may be from their fewness alone
 LATE = 0.15  # how much further off it may be, for a sensor that has seen little of the other's history
@@ -21,7 +21,9 @@ BOUND = 4.0  # standard deviations; no single innovation counts for more
 TWINS = 0.1  # least 1 - ρ² that is believed: between twins, a skew in timing would count without bound
 BURST = 0.375  # nats that a batch can add for each of its samples, so that an alarm takes several
 HEAD_START = 3.0  # nats for a tree edge that weakens: among p² pairs, those p are much likelier to change
-SECOND = 5.0  # nats, at most, that the second-best pair lends the best: a fault seldom changes only one
+SECOND = 7.0  # nats, at most, that the second-best pair lends the best: a fault seldom changes only one
+ALIKE = 0.5  # correlation from which a sensor's pairs repeat another's evidence, and are no second pair
+CHANCE = 0.6  # times p²: about the highest likelihood ratio that chance gives some pair
 WINDOWS, STAGGER = 4, 64  # sums over consecutive stretches of the recent past, and the samples in each
 
 
@@ -134,8 +136,9 @@ class Pairs:
         if not some(aside):
             first = best.argmax()
             pair = [first, self.partner[first]]
-            odds[pair, pair[::-1]] = 0
-            best[pair] += min(max(odds.max() - math.log(1.35 * odds.size), 0), SECOND)
+            one, other = abs(model.correlation[pair]) > ALIKE
+            odds[np.ix_(one, other)] = odds[np.ix_(other, one)] = 0
+            best[pair] += min(max(odds.max() - math.log(CHANCE * odds.size), 0), SECOND)
         self.strength = np.sqrt(2 * best)
 
     def _limit(self, sensors: Mask, nats: float) -> None:
