@@ -143,10 +143,11 @@ def test_the_samples_before_a_late_alert_do_not_train():
 
 def test_updates_come_ever_more_rarely():
     rows = plant(2900)
-    rng = np.random.default_rng(0)
-    for start in range(1200, 2900, 100):  # the trouble keeps changing its kind
-        rows[start : start + 100, 1] += 3 if start % 200 else 3 * rng.normal(size=100)
-    assert 2 <= sum(event.state == "updated" for _, event in play(rows)) <= 7
+    rows[1200:, 1] += 3
+    for start in range(1300, 2900, 200):  # the trouble keeps changing its kind
+        rows[start : start + 100, 1] = 26
+    updates = [row for row, event in play(rows) if event.state == "updated"]
+    assert 4 <= len(updates) <= 7
 
 
 def test_a_sensor_that_loses_its_twin_learns_anew_instead_of_alerting():
