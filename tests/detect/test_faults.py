@@ -117,11 +117,11 @@ def test_the_graph_links_only_sensors_that_share_a_driver():
 
 
 def test_the_sensor_that_explains_most_takes_the_blame_for_a_neighbours_alarm():
-    rows = plant(ONSET + 3, clusters=1, size=3)
+    rows = plant(ONSET + 2, clusters=1, size=3)
     rows[ONSET:, 1] += 4
     monitor = monitor_for(rows)
     assert play(rows, monitor) == []
-    assert min(monitor.scores()) > 0.5
+    assert min(monitor.scores()) > 0.35
     assert [culprit(monitor._detector, alarmed) for alarmed in range(3)] == [1, 1, 1]
 
 

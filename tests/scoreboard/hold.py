@@ -9,7 +9,7 @@ import json
 import subprocess
 import sys
 
-SHORT = {"tep": {"delay": 23}, "skab": {"delay": 48}}
+SHORT = {"house": {"found": 0.7, "delay": 210}, "tep": {"delay": 22}, "skab": {"delay": 46}}
 FLAT_CHANGES = 3
 
 
