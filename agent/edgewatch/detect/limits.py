@@ -20,7 +20,7 @@ PAIR_GROWTH = 1.6  # nats more for each e-fold of that run; theory has 1, but re
 PAIR_YOUTH = 2000.0  # nats more, over the samples in the history: a young model's correlations are rough
 SLOWEST = 0.1  # least shrinking that is believed, which caps a memory at about ten of the longest span
 SLACK = 1.15  # on a limit that comes from the history and not from theory
-PAIR_SLACK = 1.2  # on the highest z-score that a sensor's healthy pairs have reached
+PAIR_SLACK = 1.2, 0.07  # on the highest z-score of a sensor's healthy pairs, and more for each such e-fold
 REACH = 1.7  # limits that one sample can count for, at span 4: an alarm then takes three samples or more
 FIRST_REACH = 64, 8.0  # for so many samples there is no limit to go by, and a symptom's reach is this
 PASSING = 0.3  # power by which limits widen at spans that a passing excursion of a slow residual would fill
@@ -91,10 +91,9 @@ def _of_pairs(count: Floats, usual: Floats, peak: Floats, run: float) -> Floats:
     """A CUSUM of a true likelihood ratio has a known tail. The history can only show that it is not true."""
     p = len(usual)
     inflation = np.maximum(usual / np.sqrt(_squared_z(2.5 * p + 2)), 1)  # over the best of p Gaussian pairs
-    seen = PAIR_SLACK * inflation * (usual + peak)
-    nats = (
-        PAIR_NATS[0] + np.log(max(p * p, 1)) + PAIR_GROWTH * np.log(run / PAIR_NATS[1]) + PAIR_YOUTH / count
-    )
+    longer = np.log(run / PAIR_NATS[1])
+    seen = (PAIR_SLACK[0] + PAIR_SLACK[1] * max(longer, 0)) * inflation * (usual + peak)
+    nats = PAIR_NATS[0] + np.log(max(p * p, 1)) + PAIR_GROWTH * longer + PAIR_YOUTH / count
     return np.asarray(np.maximum(np.sqrt(2 * nats.clip(1)), seen) - usual)
 
 
