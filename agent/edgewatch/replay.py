@@ -16,7 +16,8 @@ from edgewatch.ingest.recordings import Capture, Recording, Table
 from edgewatch.ingest.recordings.tables import CLOCK_CHANGE
 from edgewatch.ingest.tick import table_period
 from edgewatch.pipeline import Pipeline
-from edgewatch.pipeline.timekeeper import OnSample
+from edgewatch.pipeline.scheduler import OnSample
+from edgewatch.pipeline.tables import open_table
 
 FIRST_ROWS = 12  # settle a table's tick: fewer than any event needs, so that none depends on a later row
 SPRING = 3, 9, 10  # months in which summer time starts, in the north and in the south
@@ -27,7 +28,7 @@ T = TypeVar("T")
 
 def replay(recording: Recording, pipeline: Pipeline, on_sample: OnSample | None = None) -> Iterator[Event]:
     """The events of a recording. `on_sample(time, monitor, values)` is called after each sample."""
-    pipeline.on_sample = on_sample
+    pipeline.scheduler.on_sample = on_sample
     if isinstance(recording, Table):
         yield from _table(recording, pipeline)
     elif isinstance(recording, Capture):
@@ -47,7 +48,7 @@ def _table(table: Table, pipeline: Pipeline) -> Iterator[Event]:
     filled = np.isfinite([values for _, values in first])
     # Where no column is in most rows, a row is one device's report and not a sample of the site.
     whole = 2 * filled.sum(0).max(initial=0) >= filled.any(1).sum()
-    sampled = pipeline.roster.open_table(times[0], table.names, table_period(times) if whole else None)
+    sampled = open_table(pipeline.roster, times[0], table.names, table_period(times) if whole else None)
     for time, values in _over_summer_time(chain(first, rows), pipeline):
         yield from pipeline.receive_row(time, table.names, values)
         if sampled:

@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 
 from edgewatch.ingest.tick import SHORTEST_LEARNED
 from edgewatch.pipeline import Pipeline
-from edgewatch.service.store import Store
 from edgewatch.service.wire import Stream
 from edgewatch.settings import Settings
+from edgewatch.state.store import Store
 from tests.support.broker import Broker, free_port, listening, wait_for
 from tests.support.daemon import EDGEWATCH, Daemon, cpu_seconds, metric
 from tests.support.load import FIELDS, publisher, rounds

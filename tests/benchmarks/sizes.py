@@ -19,8 +19,8 @@ import numpy as np
 from edgewatch.ingest.recordings import open_recording
 from edgewatch.pipeline import Pipeline
 from edgewatch.replay import replay
-from edgewatch.service.store import Store
 from edgewatch.settings import Settings
+from edgewatch.state.store import Store
 from tests.benchmarks.pipeline import command, cpu
 from tests.benchmarks.publish import write_readings
 
@@ -46,7 +46,7 @@ def state(path, sensors):
         list(replay(recording, pipeline))
     with closing(Store(path.with_name("state"))) as store:
         costs = cpu(lambda: store.save("model", pipeline), lambda: store.load("model", Pipeline))
-        assert store.load("model", Pipeline).samples == 600
+        assert store.load("model", Pipeline).scheduler.samples == 600
         size = store.path("model").stat().st_size
     print(f"model of {sensors} sensors, {size / 2**20:.1f} MiB: save {costs[0]:.3f} s, load {costs[1]:.3f} s")
     return costs / size

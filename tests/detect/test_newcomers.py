@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from edgewatch import Monitor
-from edgewatch.service import codec
+from edgewatch.state import codec
 from tests.detect.rig import TICK, monitor_for, plant, play, story
 
 JOINS, END = 3000, 3900

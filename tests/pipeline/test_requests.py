@@ -78,7 +78,7 @@ def test_after_a_crash_no_silence_is_raised_twice_or_left_open(saved, crashed):
     run = Run([m for m in messages if m.time < START + saved], tick=1)
     model = copy.deepcopy(run.pipeline)
     run.feed([m for m in messages if START + saved <= m.time < START + crashed])
-    run.pipeline, model.seq = model, run.pipeline.seq
+    run.pipeline, model.sequence.last = model, run.pipeline.sequence.last
     model.adopt(run.events[-1:])
     model.skip(START + crashed)
     run.feed([m for m in messages if m.time >= START + crashed])

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from edgewatch.ingest.message import Message
-from edgewatch.pipeline import roster
-from edgewatch.service import codec
+from edgewatch.pipeline import admission
 from edgewatch.settings import GroupSettings, Settings
+from edgewatch.state import codec
 from tests.support.streams import START, Run, every, stream
 
 
@@ -55,7 +55,7 @@ def test_joining_and_leaving_restart_nobody():
 
 
 def test_sensors_that_come_one_by_one_join_a_large_model_in_batches(monkeypatch):
-    monkeypatch.setattr(roster, "JOIN_SPACING", 20 * (1000 / 40) ** 2)  # 40 sensors stand for 1,000
+    monkeypatch.setattr(admission, "JOIN_SPACING", 20 * (1000 / 40) ** 2)  # 40 sensors stand for 1,000
     first = [stream(f"s{k}", every(1, 150)) for k in range(40)]
     late = [stream(f"late{k}", every(1, 150, 100 + k)) for k in range(15)]
     sizes = [len(values) for _, values in Run(*first, *late, tick=1, learn_samples=50).samples]

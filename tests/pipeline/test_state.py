@@ -10,8 +10,8 @@ import pytest
 from edgewatch.errors import InputError
 from edgewatch.ingest.message import Reading
 from edgewatch.pipeline import Pipeline
-from edgewatch.service import codec
 from edgewatch.settings import GroupSettings, Settings
+from edgewatch.state import codec
 from tests.support.streams import START, merge, stream
 
 
@@ -32,7 +32,7 @@ def test_state_is_the_same_size_after_10_000_and_100_000_samples():
     for second, row in enumerate(rows.tolist()):
         pipeline.receive_readings(START + second, list(map(Reading, "abc", row)))
         if second in (10_005, 100_005):
-            sizes.append(size(pipeline))
+            sizes.append(size([pipeline.scheduler, pipeline.sequence]))
     assert pipeline.snapshot(pipeline.now).samples > 100_000
     assert pipeline.phase == "watching"
     assert sizes[0] == sizes[1]

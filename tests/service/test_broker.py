@@ -13,7 +13,7 @@ from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.ingest.message import Message
 from edgewatch.publish import homeassistant
 from edgewatch.publish.topics import Topics
-from edgewatch.service import courier, remote, session
+from edgewatch.service import outbox_sender, remote, session
 from edgewatch.service.broker import Connection
 from edgewatch.service.client import FedClient
 from tests.support.broker import Broker, Client, wait_for
@@ -26,7 +26,7 @@ PASSWORD = "s3cret pass"
 
 def reconnect(rig):
     rig.until(lambda: rig.daemon.connection.connected and rig.client.ready)
-    rig.idle(int(courier.GRACE) + 1)
+    rig.idle(int(outbox_sender.GRACE) + 1)
 
 
 def guarded(folder, rules=None):
@@ -86,7 +86,7 @@ def test_events_lost_on_the_way_are_sent_again_in_order(broker, tmp_path, crash)
         rig.feed_until(lambda: not rig.pipeline.incidents)
         assert b'"raised"' in relay.swallowed
         assert not rig.client.events
-        raised = rig.pipeline.seq
+        raised = rig.pipeline.sequence.last
         relay.cut()
         rig.until(lambda: not rig.daemon.connection.connected)
         relay.swallowing = False

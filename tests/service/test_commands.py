@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from edgewatch.service import codec, commands, keeper, store
+from edgewatch.service import commands
+from edgewatch.state import checkpoint, container, store
 from tests.support.relay import UNSUPPORTED_VERSION, Relay
 from tests.support.rig import Rig
 
@@ -31,7 +32,7 @@ def test_accept_ends_an_incident_and_undo_reopens_it(rig):
 def test_no_series_of_requests_destroys_the_model_beyond_one_undo(rig):
     before = rig.learn().status()
     assert rig.request("forget", sensor=rig.plant.culprit)["data"]["sensors"] == before["sensors"] - 1
-    for wait in (0, 2 * int(keeper.SERIES), 0):
+    for wait in (0, 2 * int(checkpoint.SERIES), 0):
         rig.idle(wait, step=4)
         assert rig.request("relearn")["data"]["phase"] == "learning"
     rig.feed(20)
@@ -48,7 +49,7 @@ def test_no_series_of_requests_destroys_the_model_beyond_one_undo(rig):
 
 
 def test_a_later_request_has_its_own_checkpoint_and_a_refused_one_has_none(rig, monkeypatch):
-    monkeypatch.setattr(keeper, "SERIES", 10)
+    monkeypatch.setattr(checkpoint, "SERIES", 10)
     first, second, *rest = rig.learn().plant.names
     for sensor in (first, second):
         rig.request("forget", sensor=sensor)
@@ -141,7 +142,7 @@ def test_a_request_that_follows_an_unsaved_undo_can_be_undone_too(rig, card):
 
 @pytest.mark.parametrize("command", ["undo", "relearn"])
 def test_watching_goes_on_while_the_checkpoint_is_read_from_a_slow_card(rig, monkeypatch, command):
-    begun, done, verify = threading.Event(), threading.Event(), codec.verify
+    begun, done, verify = threading.Event(), threading.Event(), container.verify
 
     def slow(file):
         begun.set()
@@ -150,7 +151,7 @@ def test_watching_goes_on_while_the_checkpoint_is_read_from_a_slow_card(rig, mon
 
     rig.feed(20)
     rig.request("forget", sensor=rig.plant.culprit)
-    monkeypatch.setattr(codec, "verify", slow)
+    monkeypatch.setattr(container, "verify", slow)
     rig.client.publish(f"edgewatch/test/request/{command}", {})
     rig.until(begun.is_set)
     rig.feed(5)
@@ -160,8 +161,9 @@ def test_watching_goes_on_while_the_checkpoint_is_read_from_a_slow_card(rig, mon
 
 def test_undo_expires_before_it_could_throw_away_much(rig):
     rig.learn().request("forget", sensor=rig.plant.culprit)
-    rig.wall += keeper.UNDO_LIMIT + 1
-    assert "nothing to undo" in rig.request("undo")["error"]
+    rig.stop()
+    rig.wall += checkpoint.UNDO_LIMIT + 1
+    assert "nothing to undo" in rig.start().request("undo")["error"]
 
 
 def test_a_pause_raises_nothing_and_ends_by_itself_or_on_request(rig):

@@ -7,12 +7,12 @@ import socket
 import subprocess
 import sys
 
-from edgewatch.service import codec
-from edgewatch.service.journal import Journal
-from tests.service.make_format_1 import save_state
+from edgewatch.state import codec
+from edgewatch.state.journal import Journal
 from tests.support.broker import wait_for
 from tests.support.daemon import Daemon
 from tests.support.rig import LEARN
+from tests.support.saved import save_state
 
 
 def test_an_operator_handles_an_incident_from_the_command_line(broker, tmp_path):

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from edgewatch.pipeline import Pipeline
-from edgewatch.service.store import Store
-from tests.service.make_format_1 import interrupted_plant, save_state
+from edgewatch.state.store import Store
 from tests.support.rig import SETTINGS
+from tests.support.saved import interrupted_plant, save_state
 
 
 def what_follows(folder):

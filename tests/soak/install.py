@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.service.make_format_1 import save_state
 from tests.support.broker import Broker, free_port
 from tests.support.daemon import Daemon
+from tests.support.saved import save_state
 
 SCRIPT = Path(__file__).parents[2] / "deploy/install.sh"
 

@@ -14,8 +14,8 @@ import numpy as np
 from edgewatch.demo.plant import Plant
 from edgewatch.ingest.message import Message
 from edgewatch.pipeline import Pipeline
-from edgewatch.service import codec
 from edgewatch.settings import Settings
+from edgewatch.state import codec
 
 START, TICK, DAY = 1_798_761_600.0, 300, 86400  # 1 January 2027
 FAULT_DAY = 345  # or the next one on which no alert is open, so that the fault gets its own

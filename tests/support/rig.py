@@ -50,11 +50,11 @@ class Rig:
 
     @property
     def pipeline(self):
-        return self.daemon.keeper.pipeline
+        return self.daemon.state.pipeline
 
     @property
     def outbox(self):
-        return self.daemon.keeper.journal.outbox
+        return self.daemon.state.journal.outbox
 
     def until(self, condition, timeout=30):
         """Turn the loop, with the clock standing still, until `condition` is true. Returns its value."""

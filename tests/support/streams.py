@@ -33,7 +33,7 @@ class Run:
 
     def __init__(self, *streams, **settings):
         self.pipeline = Pipeline(Settings(**{"learn_samples": 10**9} | settings))
-        self.pipeline.on_sample = self._keep
+        self.pipeline.scheduler.on_sample = self._keep
         self.samples, self.events = [], []
         self.feed(*streams)
 

@@ -79,7 +79,7 @@ class Pairs:
     partner: Indices = field(default_factory=lambda: np.zeros(0, np.intp))  # the other sensor of that pair
     wander: Wander = field(default_factory=Wander)
     tainted: int = 0  # recent windows that are, or were, within an incident
-    terms: Terms | None = field(default=None, metadata={"saved": False})
+    terms: Terms | None = None
 
     def add(self, innovation: Floats, sound: Mask) -> bool:
         """Take one sample. Says whether the batch is now full, and due for `update`."""

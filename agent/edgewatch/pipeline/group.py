@@ -28,7 +28,7 @@ class Group:
     pending: bool = False  # the open tick has readings
     empty: int = 0  # ticks in a row before it that had none
     lockstep: bool = True  # most sensors report in every tick, so an empty one means that they are late
-    index: dict[str, int] = field(default_factory=dict, metadata={"saved": False})  # of each name
+    index: dict[str, int] = field(default_factory=dict, compare=False)  # of each name
 
     @property
     def name(self) -> str:

@@ -9,7 +9,7 @@ from edgewatch.settings import Settings
 
 def reconfigure(roster: Roster, time: float, settings: Settings) -> None:
     """Apply new settings, and keep all that was learned and still holds under them."""
-    roster.settings, roster.aside.left_out = settings, {}
+    roster.settings, roster.unwatched.left_out = settings, {}
     roster.reroute()
 
     def stays(name: str, sensor: Sensor) -> bool:

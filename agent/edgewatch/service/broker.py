@@ -9,11 +9,11 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import Self
 
+from edgewatch.background import in_background
 from edgewatch.errors import EdgewatchError
 from edgewatch.ingest.message import Message
 from edgewatch.publish.topics import Topics
 from edgewatch.service.access import read_access
-from edgewatch.service.background import in_background
 from edgewatch.service.session import Session
 from edgewatch.settings import Settings
 

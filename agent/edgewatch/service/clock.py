@@ -25,15 +25,15 @@ class Clock:
     def now(self) -> float:
         return self.monotonic() + self._offset
 
-    def broke(self) -> bool:
-        """Whether time has jumped, or passed unseen, since the last call."""
+    def gap(self) -> float | None:
+        """If time has jumped or passed unseen since the last call, the seconds by which it jumped."""
         before, self._checked = self._checked, self.monotonic()
         jump = self._wall() - self._checked - self._offset
         if abs(jump) > JUMP:
             self._offset += jump
             log.warning("The clock jumped by %+.0f seconds; going on from the new time", jump)
-        elif self._checked - before > STALL:
+            return jump
+        if self._checked - before > STALL:
             log.warning("The agent stood still for %.0f seconds; going on from now", self._checked - before)
-        else:
-            return False
-        return True
+            return 0.0
+        return None

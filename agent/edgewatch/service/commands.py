@@ -9,7 +9,7 @@ import orjson
 
 from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.events import Event
-from edgewatch.service.keeper import Keeper
+from edgewatch.service.persistence import Persistence
 from edgewatch.service.wire import MAX_REQUEST
 from edgewatch.settings import suggest
 
@@ -40,12 +40,12 @@ def respond(command: str, payload: bytes, obey: Callable[[str, dict[str, Any]], 
         return {"status": "error", "error": str(error), **echo}
 
 
-def carry_out(command: str, arguments: dict[str, Any], keeper: Keeper, now: float) -> list[Event]:
+def carry_out(command: str, arguments: dict[str, Any], state: Persistence, now: float) -> list[Event]:
     """Change the pipeline. A request that it is going to refuse must not cost the last checkpoint."""
     if command == "undo":
-        keeper.undo()
+        state.go_back()
         return []
-    pipeline, target = keeper.pipeline, next(iter(arguments.values()), None)
+    pipeline, target = state.pipeline, next(iter(arguments.values()), None)
     match command:
         case "ack":
             return pipeline.ack(target)
@@ -57,17 +57,18 @@ def carry_out(command: str, arguments: dict[str, Any], keeper: Keeper, now: floa
             return pipeline.resume(now)
         case "accept":
             if any(target in (None, event.id) for event in pipeline.incidents):
-                keeper.checkpoint()
+                state.undo.prepare(pipeline)
             return pipeline.accept(now, target)
         case "relearn":
             if any(target in (None, group) for group in pipeline.roster.groups):
-                keeper.checkpoint()
+                replaced = [group for group in pipeline.roster.learned if target in (None, group)]
+                state.undo.prepare(pipeline, replaced)
             return pipeline.relearn(now, target)
         case _:
             if target is None:
                 raise InputError('say which sensor, as in {"sensor": "plant/pump/flow"}')
             if target in pipeline.roster.registry.members:
-                keeper.checkpoint()
+                state.undo.prepare(pipeline)
             return pipeline.forget(now, target)
 
 

@@ -21,14 +21,16 @@ from edgewatch.service import commands, routes, systemd
 from edgewatch.service.announcer import Announcer
 from edgewatch.service.broker import Connection
 from edgewatch.service.clock import STALL, Clock
-from edgewatch.service.courier import Courier
+from edgewatch.service.crashes import UnsavedCrash
 from edgewatch.service.intake import Intake
-from edgewatch.service.keeper import Keeper, Later, Uncounted
+from edgewatch.service.outbox_sender import OutboxSender
 from edgewatch.service.pacer import Pacer
-from edgewatch.service.store import Store
+from edgewatch.service.persistence import Persistence
+from edgewatch.service.undo import Busy
 from edgewatch.service.web import Server
 from edgewatch.settings import Settings
 from edgewatch.snapshot import Health, Snapshot
+from edgewatch.state.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ def run(settings: Settings, stop: threading.Event | None = None) -> None:
     while True:
         try:
             return _serve(settings, stop, crashes)
-        except Uncounted as crash:
+        except UnsavedCrash as crash:
             (crashes,) = crash.args
             log.error("The agent crashed (%r), and restarts in place since it cannot save", crash.__context__)
         gc.collect()  # two large models would not fit in memory
@@ -80,11 +82,11 @@ class Daemon(ExitStack):
 
         self.connection = Connection(settings, [*settings.topics, homeassistant.STATUS_TOPIC], self._topics)
         self._intake = Intake(self.connection)
-        self._courier = Courier(self.connection, self._topics.events)
+        self._sender = OutboxSender(self.connection, self._topics.events)
         self._announcer = Announcer(self.connection, settings)
         with ExitStack() as opening:
             self.store = opening.enter_context(closing(Store(settings.state_dir)))
-            self.keeper = Keeper(settings, self.store, self.clock, crashes)
+            self.state = Persistence(settings, self.store, self.clock, crashes)
             self._turned, self._turn_started = self.clock.now(), self.clock.monotonic()
             server = Server(settings.listen, routes.routes(self._look, self._trouble))
             opening.callback(server.close)
@@ -97,7 +99,7 @@ class Daemon(ExitStack):
         """Take what has come, close the ticks that are due, and send and save what follows from that."""
         self._turn_started = started = self.clock.monotonic()
         with self._lock:
-            self._watch(self.clock.broke())
+            self._watch(self.clock.gap())
             # After a refit, chores wait for the next turn, so that two long jobs do not make one pause.
             self._put_off = not self._put_off and self.clock.monotonic() - started > LONG_TURN
             if not self._put_off:
@@ -107,7 +109,7 @@ class Daemon(ExitStack):
 
     def rest(self) -> None:
         """Sleep until the next tick or the next input, whichever is first."""
-        timeout = min(max(self.keeper.pipeline.next_tick - self.clock.now(), 0.0), IDLE)
+        timeout = min(max(self.state.pipeline.scheduler.next_tick - self.clock.now(), 0.0), IDLE)
         self._waiting = True
         if self._intake.backlog or self._requests():
             time.sleep(0.0001)  # lets the HTTP thread have the lock
@@ -119,7 +121,7 @@ class Daemon(ExitStack):
 
     def snapshot(self) -> Snapshot:
         """The pipeline's snapshot, with what the connection refused. The caller holds the lock."""
-        snapshot = self.keeper.pipeline.snapshot(self.clock.now())
+        snapshot = self.state.pipeline.snapshot(self.clock.now())
         if oversize := self.connection.oversize:
             refused = {**snapshot.refused, TOO_LARGE: snapshot.refused.get(TOO_LARGE, 0) + oversize}
             return replace(snapshot, refused=refused)
@@ -133,22 +135,22 @@ class Daemon(ExitStack):
             loop_time=self._turned,
             longest_pause=max(self._pauses),
             shed=self._intake.shed,
-            outbox=len(self.keeper.journal.outbox),
-            outbox_dropped=self.keeper.journal.dropped,
+            outbox=len(self.state.journal.outbox),
+            outbox_dropped=self.state.journal.dropped,
             save_time=self.store.save_times.get("model"),
             save_failures=self.store.failures,
             save_error=next(iter(self.store.errors.values()), ""),
         )
 
-    def _watch(self, broke: bool) -> None:
-        pipeline, now = self.keeper.pipeline, self.clock.now()
-        if broke:
-            pipeline.skip(now)
+    def _watch(self, jump: float | None) -> None:
+        pipeline, now = self.state.pipeline, self.clock.now()
+        if jump is not None:
+            self.state.skip(now, jump)
         # What gathered since the last turn came, on average, halfway between then and now.
-        stamp = (self._turned + now) / 2 if self._waiting and not broke else now
+        stamp = (self._turned + now) / 2 if self._waiting and jump is None else now
         messages = self._intake.take(stamp)
         if self._intake.deaf:
-            pipeline.skip(now)
+            pipeline.skip(now, jump=0.0)
         events: list[Event] = []
         for message in messages:
             events += pipeline.receive(message)
@@ -164,21 +166,21 @@ class Daemon(ExitStack):
 
     def _chores(self, now: float) -> None:
         if requests := self._requests():
-            with suppress(Later):
+            with suppress(Busy):
                 self._answer(requests[0])
                 del requests[0]
         if self._announcer.due(now):
             snapshot = self.snapshot()
-            self.keeper.notice(snapshot)
+            self.state.notice(snapshot)
             self._announcer.announce(snapshot, self.health(), now)
-        if self._courier.deliver(self.keeper.journal.outbox, now):
-            self.keeper.changed("journal")
-        self.keeper.tend()
+        if self._sender.deliver(self.state.journal.outbox, now):
+            self.state.saver.changed("journal")
+        self.state.save_due()
 
     def _requests(self) -> list[Message]:
         """They wait for a checkpoint, and while the broker takes no output, or responses would pile up."""
         session = self.connection.session
-        if not (session and self.connection.connected) or session.sending or self.keeper.busy:
+        if not (session and self.connection.connected) or session.sending or self.state.undo.busy:
             return []
         return session.requests
 
@@ -198,12 +200,12 @@ class Daemon(ExitStack):
             return status(self.snapshot(), self.health())
         if not self.settings.requests:
             raise InputError("requests are turned off; set requests = true in the agent's settings")
-        events = commands.carry_out(command, arguments, self.keeper, self.clock.now())
+        events = commands.carry_out(command, arguments, self.state, self.clock.now())
         log.info("Carried out the request %s %s", command, arguments)
         self._tell(events)
         self._announcer.hurry()
         snapshot = self.snapshot()
-        self.keeper.notice(snapshot)
+        self.state.notice(snapshot)
         return status(snapshot, self.health())
 
     def _look(self, totals: bool) -> tuple[Snapshot, Health] | None:
@@ -215,9 +217,9 @@ class Daemon(ExitStack):
             return None
         try:
             snapshot = self.snapshot()
-            return replace(
-                snapshot, samples=self.keeper.pipeline.samples
-            ) if totals else snapshot, self.health()
+            if totals:
+                snapshot = replace(snapshot, samples=self.state.pipeline.scheduler.samples)
+            return snapshot, self.health()
         finally:
             self._lock.release()
 
@@ -229,7 +231,7 @@ class Daemon(ExitStack):
 
     def _tell(self, events: list[Event]) -> None:
         if events:
-            self.keeper.record(events)
+            self.state.record(events)
             self._announcer.hurry()
         for event in events:
             log.warning("%s %s: %s", event.id, event.state, event.summary)
@@ -252,6 +254,6 @@ class Daemon(ExitStack):
     def _finish(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._lock:
             if failure is None:
-                self.keeper.tend(everything=True)
+                self.state.save_due(everything=True)
             elif issubclass(failure, Exception | systemd.Hung):
-                self.keeper.crashed()
+                self.state.count_crash()

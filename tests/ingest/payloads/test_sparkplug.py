@@ -8,7 +8,7 @@ import pytest
 
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.payloads import PayloadReader, limits, sparkplug
-from edgewatch.service import codec
+from edgewatch.state import codec
 from tests.support import sparkplug as spb
 from tests.support.sparkplug import field, metric, payload
 
@@ -82,9 +82,8 @@ def test_a_value_holds_until_a_death_or_bad_quality(reader):
 
 
 def test_births_survive_a_restart(reader):
-    codec.dump(reader, file := io.BytesIO())
-    file.seek(0)
-    restored = codec.load(PayloadReader, file)
+    codec.dump(reader.sparkplug, file := io.BytesIO())
+    restored = PayloadReader(sparkplug=codec.load(type(reader.sparkplug), file))
     assert send(restored, "DDATA/n/pump", metric(alias=0, double=2.0)) == {"n/pump/flow": 2}
 
 

@@ -28,12 +28,12 @@ class PayloadReader:
     [Reading(name='pump/flow', value=2.5, kind=None, stamp=None)]
     """
 
-    keep: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list, compare=False)
     refused: dict[str, int] = field(default_factory=dict)  # messages, by a reason from limits.REFUSALS
     sparkplug: Sparkplug = field(default_factory=Sparkplug)
     homie: Homie = field(default_factory=Homie)
     numbering: Numbering = field(default_factory=Numbering)
-    names: Names = field(default_factory=Names, metadata={"saved": False}, repr=False, compare=False)
+    names: Names = field(default_factory=Names, repr=False, compare=False)
 
     @property
     def births(self) -> int:

@@ -1,19 +1,13 @@
-"""Makes the saved state that the tests keep: `python -m tests.service.make_format_1`.
-
-Once a release has written format 1, the fixture stands for users' files and must never be made again.
-"""
+"""A saved state in the middle of a fault."""
 
 import shutil
 from contextlib import closing
-from pathlib import Path
 
 from edgewatch.demo.plant import Plant
 from edgewatch.pipeline import Pipeline
-from edgewatch.service.journal import Journal
-from edgewatch.service.store import Store
+from edgewatch.state.journal import Journal
+from edgewatch.state.store import Store
 from tests.support.rig import LEARN, SETTINGS, START, involves_culprit
-
-FIXTURE = Path(__file__).with_name("format-1")
 
 
 def interrupted_plant():
@@ -35,7 +29,3 @@ def save_state(folder):
     with closing(Store(folder)) as store:
         assert store.save("model", pipeline)
         assert store.save("journal", journal)
-
-
-if __name__ == "__main__":
-    save_state(FIXTURE)

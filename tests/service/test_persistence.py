@@ -1,9 +1,6 @@
 """What survives a restart, and how often the card is written."""
 
 import errno
-import io
-import json
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,8 +10,8 @@ import pytest
 from edgewatch.events import Event, Suspect
 from edgewatch.ingest.message import Message
 from edgewatch.pipeline import Pipeline
-from edgewatch.service import codec, daemon, journal, keeper, store
-from tests.service.make_format_1 import FIXTURE, interrupted_plant
+from edgewatch.service import crashes, daemon
+from edgewatch.state import codec, journal, store
 from tests.support import sparkplug
 from tests.support.broker import wait_for
 from tests.support.daemon import metric
@@ -82,10 +79,10 @@ def test_an_incident_whose_model_is_lost_is_cleared_and_seq_goes_on(rig):
 
 def test_a_saved_model_that_keeps_crashing_the_agent_gives_way_to_the_older_one(rig):
     rig.learn()
-    rig.pipeline.roster.groups[""].sampler.values = []  # whole on the disk, but unusable
+    rig.pipeline.roster.groups[""].metronome.tick = 0.0  # whole on the disk, but unusable
     rig.stop()
-    for _ in range(keeper.CRASHES):
-        with pytest.raises((IndexError, ValueError)), rig.start(connect=False).daemon:
+    for _ in range(crashes.LIMIT):
+        with pytest.raises(ZeroDivisionError), rig.start(connect=False).daemon:
             rig.until(lambda: rig.daemon.connection.connected)
             rig.feed(2)
     assert rig.start().status()["phase"] == "watching"
@@ -98,9 +95,9 @@ def test_a_model_that_keeps_crashing_is_given_up_even_on_a_read_only_disk(rig, m
         raise OSError(errno.EROFS, "the card refuses")
 
     rig.learn().status()
-    rig.pipeline.roster.groups[""].sampler.names = ["unknown"]
+    rig.pipeline.roster.groups[""].metronome.tick = 0.0
     rig.stop()
-    monkeypatch.setattr(codec, "dump", refuse)
+    monkeypatch.setattr(codec, "write", refuse)
     monkeypatch.setattr(Path, "replace", refuse)
     stop = threading.Event()
     with ThreadPoolExecutor() as pool:
@@ -114,13 +111,13 @@ def test_a_model_that_keeps_crashing_is_given_up_even_on_a_read_only_disk(rig, m
 
 def test_a_journal_that_keeps_crashing_the_agent_is_given_up_last(rig, monkeypatch):
     rig.learn().fault()
-    seq = rig.pipeline.seq
+    seq = rig.pipeline.sequence.last
     rig.stop()
     monkeypatch.setattr(Pipeline, "adopt", lambda _, events: [1 / 0 for _ in events])
-    for _ in range(3 * keeper.CRASHES):
+    for _ in range(3 * crashes.LIMIT):
         with pytest.raises(ZeroDivisionError):
             rig.start()
-    assert rig.start().pipeline.seq == seq
+    assert rig.start().pipeline.sequence.last == seq
 
 
 def test_an_incident_of_sensors_that_the_saved_model_lacks_is_cleared(rig):
@@ -128,7 +125,7 @@ def test_an_incident_of_sensors_that_the_saved_model_lacks_is_cleared(rig):
     event = Event(
         "late-1", "change", "raised", rig.wall, rig.wall, (Suspect("late", 2, "stuck"),), (), "", seq=1
     )
-    rig.daemon.keeper.record([event])
+    rig.daemon.state.record([event])
     rig.events()
     rig.crash()
     rig.start().feed(5)
@@ -180,7 +177,7 @@ def test_no_seq_is_used_twice_after_the_journal_is_damaged(rig):
     last = rig.events()[-1]["seq"]
     rig.crash()
     rig.daemon.store.path("journal").write_bytes(b"")
-    assert rig.start().pipeline.seq >= last
+    assert rig.start().pipeline.sequence.last >= last
 
 
 def test_a_pause_outlives_a_crash_and_a_clock_that_is_set_back_does_not_stretch_it(rig):
@@ -231,35 +228,3 @@ def test_a_full_outbox_drops_the_oldest_and_says_so(monkeypatch, caplog):
     assert [seq for seq, _ in kept.outbox] == list(range(kept.dropped + 1, 201))
     assert len(kept.latest) == journal.ENDED_KEPT
     assert f"{kept.dropped} of the oldest undelivered events are lost" in caplog.text
-
-
-def test_a_saved_state_of_format_1_opens_and_goes_on(broker, tmp_path):
-    shutil.copytree(FIXTURE, tmp_path / "state")
-    with Rig(broker, tmp_path) as rig:
-        rig.plant, messages = interrupted_plant()
-        rig.wall = messages[-1].time + 60
-        status = rig.start().status()
-        assert (status["phase"], status["sensors"]) == ("watching", len(rig.plant.names))
-        (incident,) = status["incidents"]
-        rig.plant.repair()
-        rig.feed_until(lambda: not rig.pipeline.incidents)
-        assert steps(rig.events()) == [(incident["id"], "raised"), (incident["id"], "cleared")]
-        assert rig.fault().id != incident["id"]
-        assert not rig.daemon.store.damaged
-
-
-@pytest.mark.parametrize(("name", "kind"), [("model", Pipeline), ("journal", journal.Journal)])
-def test_no_saved_field_has_changed_since_format_1(name, kind):
-    """If one has, see "Saved state" in docs/code.md."""
-
-    def fields(data):
-        def note(pairs):
-            found.add(frozenset(key for key, _ in pairs))
-
-        found, length = set(), codec.verify(file := io.BytesIO(data))
-        json.loads(file.read(length), object_pairs_hook=note)
-        return found
-
-    old = (FIXTURE / f"{name}.state").read_bytes()
-    codec.dump(codec.load(kind, io.BytesIO(old)), new := io.BytesIO())
-    assert fields(new.getvalue()) == fields(old) or codec.FORMAT > 1

@@ -6,8 +6,12 @@ import logging
 from collections import deque
 from dataclasses import dataclass, field
 
+from edgewatch.deadline import Deadline
 from edgewatch.events import Event
 from edgewatch.publish.topics import event_payload
+from edgewatch.state.checkpoint import Checkpoint
+from edgewatch.state.common import DEADLINE, EVENT
+from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Converted, Many, Nullable, Record, Row, Table
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +28,15 @@ class Journal:
     dropped: int = 0  # events that a full outbox has lost, ever
     latest: dict[str, Event] = field(default_factory=dict)  # by incident, oldest first
     acknowledged: frozenset[str] = frozenset()
-    paused_until: float | None = None
-    paused_for: float = 0.0  # seconds; bounds what is left of the pause if the clock is set back
+    pause: Deadline | None = None
     crashes: int = 0  # exceptions that ended the agent since the model was last saved
-    undo_learned: frozenset[str] = frozenset()  # the groups that had learned when the checkpoint was made
-    undo_time: float | None = None  # of the last request that `undo` would take back
+    checkpoint: Checkpoint | None = None  # of `undo.state`
+    time: float = 0.0  # when it was last saved
+
+    def shift(self, seconds: float) -> None:
+        """Let the deadlines follow a jump of the clock, or the time for which the agent was off."""
+        self.pause = self.pause and self.pause.shifted(seconds)
+        self.checkpoint = self.checkpoint and self.checkpoint.shifted(seconds)
 
     def record(self, events: list[Event]) -> None:
         """Queue `events`. If the outbox overflows, the oldest go."""
@@ -45,3 +53,19 @@ class Journal:
             self.dropped += 1
         if self.dropped > before:
             log.error("The outbox is full: %d of the oldest undelivered events are lost so far", self.dropped)
+
+
+JOURNAL = Record(
+    Journal,
+    seq=INTEGER,
+    outbox=Many(Row((INTEGER, Converted(TEXT, bytes.decode, str.encode))), deque),
+    dropped=INTEGER,
+    latest=Table(EVENT),
+    acknowledged=Many(TEXT, frozenset),
+    pause=Nullable(DEADLINE),
+    crashes=INTEGER,
+    checkpoint=Nullable(
+        Record(Checkpoint, series=DEADLINE, undo=DEADLINE, longest=DEADLINE, relearning=Many(TEXT, frozenset))
+    ),
+    time=NUMBER,
+)

@@ -1,24 +1,23 @@
-"""Moves the groups through time: finished ticks into the monitors, and their events out."""
+"""Moves the groups through time: ends their ticks, gives the samples to the monitors, and checks silences."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from edgewatch.deadline import Deadline
 from edgewatch.detect.monitor import Monitor
-from edgewatch.errors import InputError
-from edgewatch.events import Event
 from edgewatch.ingest.backlog import TOLERANCE, Lag
 from edgewatch.ingest.columns import Floats, Mask
 from edgewatch.ingest.payloads import PayloadReader
 from edgewatch.ingest.tick import Metronome
+from edgewatch.pipeline.admission import review
 from edgewatch.pipeline.group import Group
-from edgewatch.pipeline.reconfigure import reconfigure
 from edgewatch.pipeline.roster import Roster
-from edgewatch.settings import Settings
+from edgewatch.pipeline.upkeep import tend
 
 CLOCK_JUMP = 60.0  # seconds; a message from further in the past shows that the clock was set back
 HELD_TICKS = 64  # empty ticks in a row that still give a sample; more of the same would teach nothing
@@ -26,39 +25,26 @@ HELD_TICKS = 64  # empty ticks in a row that still give a sample; more of the sa
 OnSample = Callable[[float, Monitor, Floats], None]
 
 
-@dataclass(init=False)
-class Timekeeper:
-    """The part of the Pipeline that keeps time. It reads no clock, and is told the time in Unix seconds."""
+@dataclass
+class Scheduler:
+    """It reads no clock, and is told the time in Unix seconds. Events gather in the roster."""
 
-    reader: PayloadReader
-    roster: Roster
-    seq: int = 0  # the last one given out
+    reader: PayloadReader = field(default_factory=PayloadReader)
+    roster: Roster = field(default_factory=Roster)
     samples: int = 0  # given to any monitor, even one that has since been replaced
     now: float = math.nan
-    next_tick: float = math.inf  # when `advance` next has work
-    paused_until: float | None = None
-    seqs: dict[str, int] = field(default_factory=dict)  # of each open incident's latest event
-    births: int = field(default=-1, metadata={"saved": False})  # the reader's, when they were last applied
-    on_sample: OnSample | None = field(default=None, metadata={"saved": False})
+    next_tick: float = math.inf  # when `run` next has work
+    pause: Deadline | None = None  # stays when a jump of the clock passes it, as the clock may be wrong
+    paused_until: float | None = None  # on the present clock; None unless the pause is in force
+    births: int = field(default=-1, compare=False)  # the reader's, when they were last applied
+    on_sample: OnSample | None = field(default=None, compare=False)
 
-    def __init__(self, settings: Settings) -> None:
-        self.reader, self.roster = PayloadReader(), Roster(settings)
-        self.seqs = {}
-        self.configure(settings)
+    def skip(self, time: float, jump: float | None = None) -> None:
+        """Go on from `time` after a gap that is nobody's silence.
 
-    def configure(self, settings: Settings) -> None:
-        """Settings are not saved, so this follows loading. Events that it causes come with the next call."""
-        self.reader.keep = list(settings.keep)
-        reconfigure(self.roster, self.now, settings)
-        self._schedule()
-
-    def advance(self, time: float) -> list[Event]:
-        """Close the ticks, and report the silences, that are due by `time`."""
-        self._run(time)
-        return self._hand_out()
-
-    def skip(self, time: float) -> None:
-        """Go on from `time` after the agent was deaf or the clock jumped. The gap is nobody's silence."""
+        `jump` is the part of it that brings no deadline nearer, by default all: the agent was off, or the
+        clock was set.
+        """
         gap, roster = time - self.now, self.roster
         if not abs(gap) > 0:
             self.now = time
@@ -69,56 +55,41 @@ class Timekeeper:
         self.now = time
         for group in roster.groups.values():
             group.sampler.excuse(gap)
-            group.founded += gap
+            group.founded, group.joined = group.founded + gap, group.joined + gap
             if group.metronome and not 0 < gap < 2 * group.tick:
                 group.empty = 0
                 group.metronome.jump(time)
                 group.metronome.latest = group.metronome.stamped = -math.inf
         if abs(gap) > TOLERANCE:
+            roster.registry.flooded += gap
             for sensor in (roster.registry.members | roster.registry.candidates).values():
                 sensor.times = [moment + gap for moment in sensor.times]
                 sensor.seen, sensor.lag = sensor.seen + gap, Lag()
-        if self.paused_until is not None:
-            self.paused_until += min(gap, 0)
         roster.silences.shift(gap)
         roster.silences.next_check = time
-        self._schedule()
+        jump = gap if jump is None else jump
+        self.set_pause(time, self.pause and self.pause.shifted(jump))
 
-    def pause(self, time: float, seconds: float) -> list[Event]:
-        """Neither learn nor raise anything for a while."""
-        if not 0 < seconds < math.inf:
-            raise InputError(f"cannot pause for {seconds} seconds; give a length of time above zero")
-        self.paused_until = time + seconds
-        self._schedule()
-        return []
-
-    def resume(self, time: float) -> list[Event]:
-        """End a pause."""
-        if self.paused_until is not None:
-            self.paused_until, self.roster.silences.next_check = None, time
+    def set_pause(self, time: float, pause: Deadline | None) -> None:
+        """Neither learn nor raise anything until `pause` has passed. None ends a pause."""
+        was_paused = self.paused_until is not None
+        self.pause = pause if pause and time < pause.by_running else None
+        self.paused_until = pause.end(time) if pause and not pause.passed(time) else None
+        if was_paused and self.paused_until is None:
+            self.roster.silences.next_check = time
             for sampler in self.roster.samplers:
                 sampler.rhythm.filled = 0
-        self._schedule()
-        return []
+        self.schedule()
 
-    def _hand_out(self) -> list[Event]:
-        events = [replace(event, seq=seq) for seq, event in enumerate(self.roster.events, self.seq + 1)]
-        self.seq += len(events)
-        self.roster.events = []
-        for event in events:
-            self.seqs[event.id] = event.seq
-            if not event.open:
-                del self.seqs[event.id]
-        return events
-
-    def _schedule(self) -> None:
+    def schedule(self) -> None:
+        """Set `next_tick`, after anything that may have changed it."""
         due = self.roster.silences.next_check if self.paused_until is None else self.paused_until
         for group in self.roster.groups.values():
             if group.metronome:
                 due = min(due, group.metronome.deadline)
         self.next_tick = due
 
-    def _run(self, time: float) -> None:
+    def run(self, time: float) -> None:
         """Do all that is due by `time` in order, so that the result is the same however often this runs."""
         roster = self.roster
         if time < self.now - CLOCK_JUMP:
@@ -132,24 +103,24 @@ class Timekeeper:
                 if self.paused_until is None:
                     roster.events += roster.silences.check(due, roster.samplers)
                 else:
-                    self.resume(due)
-            self._schedule()
+                    self.set_pause(due, None)
+            self.schedule()
         if not time < self.now:
             self.now = time
 
     def _close(self, group: Group, metronome: Metronome, until: float) -> None:
         """End the open tick. Empty ticks that would give no sample are passed over up to `until`."""
         if group.review:
-            self.roster.review(metronome.deadline, group)
+            review(self.roster, metronome.deadline, group)
             self.births = -1
             if self.roster.groups.get(group.name) is not group:
                 return
         if self.births != self.reader.births:
             self._apply_births(metronome.deadline)
         if group.pending:
-            self._sample(group, metronome.stamp(), *group.sampler.take())
+            self.sample(group, metronome.stamp(), *group.sampler.take())
             group.pending, group.empty = False, 0
-            self._tend(group, metronome.deadline)
+            self.tend(group, metronome.deadline)
             metronome.turn()
         elif group.lockstep or group.empty >= HELD_TICKS or self.roster.silences.outage:
             group.empty += metronome.jump(until)
@@ -160,19 +131,19 @@ class Timekeeper:
                 self._update(group, time, values, held)
             group.empty += metronome.jump(metronome.deadline)
 
-    def _sample(self, group: Group, time: float, values: Floats, times: Floats | float) -> None:
+    def sample(self, group: Group, time: float, values: Floats, times: Floats | float) -> None:
         roster, sampler = self.roster, group.sampler
         if roster.silences.open:
             heard = times if isinstance(times, np.ndarray) else np.where(np.isfinite(values), times, math.nan)
             roster.events += roster.silences.hear(max(time, self.now), sampler, heard, roster.samplers)
         self._update(group, time, *sampler.sample(time, values, times))
 
-    def _tend(self, group: Group, time: float) -> None:
+    def tend(self, group: Group, time: float) -> None:
         rhythm = group.sampler.rhythm
         if not rhythm.due:
             return
         if self.paused_until is None:
-            self.roster.tend(time, group)
+            tend(self.roster, time, group)
         rhythm.filled, rhythm.tended = 0, rhythm.ticks
         self.births = -1  # a value can lose its quality without a birth or a death
 

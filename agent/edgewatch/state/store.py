@@ -13,16 +13,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from edgewatch.background import in_background
 from edgewatch.errors import InputError
-from edgewatch.service import codec
-from edgewatch.service.background import in_background
+from edgewatch.state import codec, container
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
 class Store:
-    """Saves dataclasses as NAME.state, and keeps the one before as NAME.previous.
+    """Saves a value as NAME.state, and keeps the one before as NAME.previous.
 
     A disk that is full or read-only raises nothing: it shows in `errors` and `failures`.
     """
@@ -33,7 +33,7 @@ class Store:
         self.failures = 0
         self.save_times: dict[str, float] = {}
         self.damaged: set[str] = set()  # names whose newest file could not be read
-        self._refused: set[str] = set()  # names that are set aside, though their files could not be
+        self._refused: set[str] = set()  # names that are rejected, though their files could not be renamed
         self._lock: int | None = None
         self._commits: dict[str, Future[None]] = {}
         try:
@@ -50,7 +50,7 @@ class Store:
             try:
                 with path.open("rb") as file:
                     return codec.load(kind, file)
-            except codec.NewerFormat as error:
+            except container.NewerFormat as error:
                 raise InputError(
                     f"{path}: {error}; upgrade edgewatch, or choose another --state-dir"
                 ) from None
@@ -58,11 +58,11 @@ class Store:
                 raise InputError(
                     f"{path}: {error.strerror}; run as its owner, or choose another --state-dir"
                 ) from None
-            except (codec.Damaged, OSError) as error:
+            except (container.Damaged, OSError) as error:
                 self._rename_damaged(name, path, str(error))
         return None
 
-    def set_aside(self, name: str, cause: str) -> bool:
+    def reject(self, name: str, cause: str) -> bool:
         """Stop using the newest generation, or both if it cannot be renamed. False if there is none."""
         paths = self._generations(name)
         if paths and not self._rename_damaged(name, paths[0], cause):
@@ -73,8 +73,8 @@ class Store:
         """Whether the newest generation is there and undamaged. Any thread may ask."""
         try:
             with self.path(name).open("rb") as file:
-                codec.verify(file)
-        except (OSError, codec.Damaged, codec.NewerFormat):
+                container.verify(file)
+        except (OSError, container.Damaged, container.NewerFormat):
             return False
         return True
 
@@ -88,7 +88,7 @@ class Store:
         try:
             self._claim()
             with self.path(name, "new").open("wb") as file:
-                codec.dump(value, file)
+                codec.write(value, file)
         except Exception as error:  # whatever stops a save must not stop the watching
             self._failed(name, error)
             return False
@@ -152,6 +152,8 @@ class Store:
     def _commit(self, name: str) -> None:
         """Whenever power fails in here, NAME.state or else NAME.previous holds the last finished save."""
         with self.path(name, "new").open("rb+") as file:
+            container.seal(file)
+            file.flush()
             os.fsync(file)
         with suppress(FileNotFoundError):
             self.path(name).replace(self.path(name, "previous"))

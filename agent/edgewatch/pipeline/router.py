@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.events import Event
 from edgewatch.ingest.columns import Floats
 from edgewatch.ingest.message import Message, Reading
 from edgewatch.ingest.tick import Metronome
-from edgewatch.pipeline.aside import EXPLAINED
+from edgewatch.pipeline.admission import meet
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import BACKLOG, Route
-from edgewatch.pipeline.timekeeper import Timekeeper
+from edgewatch.pipeline.scheduler import Scheduler
+from edgewatch.pipeline.tables import columns_of
 
 LATE_TICKS = 8  # empty ticks that late messages may still fill; more are a gap
 PACED = 0.8  # ticks; a sensor whose interval is longer is meant to report once in a tick at most
@@ -23,33 +22,26 @@ EARLY = 0.3  # ticks between two of its readings; closer ones are parts of one b
 COMPLETE = 0.9  # share of the expected sensors that must have reported for a tick to end early
 
 
-@dataclass(init=False)
-class Driver(Timekeeper):
-    """The part of the Pipeline that takes input."""
+class Router:
+    """It has no state of its own. Events gather in the roster."""
 
-    messages: int = 0
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler, self._roster = scheduler, scheduler.roster
 
-    def receive(self, message: Message) -> list[Event]:
-        """Close the ticks that are due, and put the message's readings into the open ones."""
-        time = message.time
-        self.messages += 1
-        if len(self.roster.aside.explained) < EXPLAINED:
-            self.roster.aside.explain(message, self.reader)
-        if not message.retain:
-            return self.receive_readings(time, message)
-        events = self.advance(time)
-        for reading in self.reader.read(message):
-            self.roster.meet(time, reading, retained=True)
-        return events
+    def put_retained(self, message: Message) -> None:
+        """Its readings may be old, so they only name sensors."""
+        self._scheduler.run(message.time)
+        for reading in self._scheduler.reader.read(message):
+            meet(self._roster, message.time, reading, retained=True)
 
-    def receive_readings(self, time: float, source: Message | Sequence[Reading]) -> list[Event]:
-        """The same for a live message or for readings from a recording. This is the per-message path."""
-        roster = self.roster
-        if self.now <= time < self.next_tick:
-            self.now = time
+    def put(self, time: float, source: Message | Sequence[Reading]) -> None:
+        """Close the ticks that are due, and put readings into the open ones. This is the per-message path."""
+        roster, scheduler = self._roster, self._scheduler
+        if scheduler.now <= time < scheduler.next_tick:
+            scheduler.now = time
         else:
-            self._run(time)
-        readings = self.reader.read(source) if isinstance(source, Message) else source
+            scheduler.run(time)
+        readings = scheduler.reader.read(source) if isinstance(source, Message) else source
         routes, current = roster.routes, None
         for reading in readings:
             name, value, _, stamp = reading
@@ -70,33 +62,31 @@ class Driver(Timekeeper):
                 roster.refuse(BACKLOG)
             else:
                 values[k] = value
-        return self._hand_out() if roster.events else []
 
-    def receive_row(self, time: float, sources: Sequence[str], values: Floats) -> list[Event]:
-        """Make a table's row one sample of each group that `roster.open_table` gave its columns."""
-        roster = self.roster
-        if time < self.now:
-            self.skip(time)
-        self._run(time)
+    def put_row(self, time: float, sources: Sequence[str], values: Floats) -> None:
+        """Make a table's row one sample of each group that `open_table` gave its columns."""
+        roster, scheduler = self._roster, self._scheduler
+        if time < scheduler.now:
+            scheduler.skip(time)
+        scheduler.run(time)
         for group in roster.groups.values():
             if group.metronome is None:
-                own = values.take(roster.columns_of(group, sources))
+                own = values.take(columns_of(roster, group, sources))
                 if math.isfinite(own[0]) or np.isfinite(own).any():
-                    self._sample(group, time, own, time)
-                    self._tend(group, time)
-        self._schedule()
-        return self._hand_out() if roster.events else []
+                    scheduler.sample(group, time, own, time)
+                    scheduler.tend(group, time)
+        scheduler.schedule()
 
     def _meet(self, time: float, reading: Reading) -> Route | None:
-        founded = len(self.roster.groups)
-        route = self.roster.meet(time, reading)
-        if len(self.roster.groups) != founded:
-            self._schedule()
+        founded = len(self._roster.groups)
+        route = meet(self._roster, time, reading)
+        if len(self._roster.groups) != founded:
+            self._scheduler.schedule()
         return route
 
     def _differ(self, readings: Sequence[Reading]) -> bool:
         """Whether readings would overwrite other values in the open tick, and are not just an echo."""
-        routes = ((self.roster.route_of(r.name), r.value) for r in readings)
+        routes = ((self._roster.route_of(r.name), r.value) for r in readings)
         return any(route and abs(route[1][route[3]] - value) > 0 for route, value in routes)
 
     def _split(self, group: Group, metronome: Metronome, time: float, since: float) -> None:
@@ -112,8 +102,8 @@ class Driver(Timekeeper):
             return
         values, times = sampler.take()
         stamp = metronome.stamp(late)
-        self._sample(group, stamp, values, np.minimum(times, stamp) if late else times)
+        self._scheduler.sample(group, stamp, values, np.minimum(times, stamp) if late else times)
         group.empty = max(0, late - 1)
         if not late:
             metronome.hurry()
-            self._schedule()
+            self._scheduler.schedule()

@@ -19,7 +19,7 @@ SHOWN = 100  # candidates, and excluded names, that a snapshot lists
 
 
 @dataclass
-class Aside:
+class Unwatched:
     """All of it is bounded, and none of it is saved."""
 
     left_out: dict[str, str] = field(default_factory=dict)  # reasons from the settings

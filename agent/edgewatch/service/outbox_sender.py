@@ -13,7 +13,7 @@ GRACE = 5.0  # seconds after an outage before events go out, so that subscribers
 REFUSED_RETRY = 30.0  # seconds before an event that the broker refused is offered again
 
 
-class Courier:
+class OutboxSender:
     """One event is under way at a time, and it leaves the outbox only once the broker has acknowledged it."""
 
     def __init__(self, connection: Connection, topic: str) -> None:

@@ -10,11 +10,13 @@ import pytest
 
 from edgewatch.errors import InputError
 from edgewatch.pipeline import Pipeline
-from edgewatch.service import codec, keeper
+from edgewatch.service import crashes
 from edgewatch.service.clock import Clock
-from edgewatch.service.store import Store
-from tests.service.make_format_1 import save_state
+from edgewatch.service.persistence import Persistence
+from edgewatch.state import codec, container
+from edgewatch.state.store import Store
 from tests.support.rig import SETTINGS
+from tests.support.saved import save_state
 
 UNIT = Path(__file__).parents[2] / "systemd/edgewatch.service"
 
@@ -34,7 +36,7 @@ class Service:
     def run(self, job=lambda held: held.pipeline.phase):
         store = Store(self.state)
         try:
-            return job(keeper.Keeper(SETTINGS, store, Clock()))
+            return job(Persistence(SETTINGS, store, Clock()))
         finally:
             store.close()
 
@@ -77,41 +79,41 @@ def failing(call, error):
     ],
 )
 def test_only_ends_that_the_model_may_have_caused_count_against_it(service, result, status, phase):
-    for _ in range(keeper.CRASHES):
+    for _ in range(crashes.LIMIT):
         assert service.run() == "watching"
         service.end(result, status)
     assert service.run() == phase
     assert (service.state / "model.state.damaged").exists() == (phase == "learning")
 
 
-def test_a_death_counts_once_however_many_starts_follow_it(service, caplog):
+def test_a_kill_counts_once_however_many_starts_follow_it(service, caplog):
     service.end("oom-kill", "KILL")
-    assert {service.run() for _ in range(2 * keeper.CRASHES)} == {"watching"}
+    assert {service.run() for _ in range(2 * crashes.LIMIT)} == {"watching"}
     assert caplog.text.count("raise MemoryMax") == 1
 
 
-def test_deaths_before_the_model_is_opened_do_not_add_up(service):
-    for _ in range(2 * keeper.CRASHES):
+def test_kills_before_the_model_is_opened_do_not_add_up(service):
+    for _ in range(2 * crashes.LIMIT):
         service.end("signal", "ILL")
     assert service.run() == "watching"
 
 
-def test_deaths_with_a_save_between_them_do_not_add_up(service):
-    for _ in range(2 * keeper.CRASHES):
-        service.run(lambda held: held.tend(everything=True))
+def test_kills_with_a_save_between_them_do_not_add_up(service):
+    for _ in range(2 * crashes.LIMIT):
+        service.run(lambda held: held.save_due(everything=True))
         service.end("oom-kill", "KILL")
     assert not list(service.state.glob("*.damaged"))
 
 
 def test_the_older_model_gets_a_count_of_its_own(service):
-    service.run(lambda held: held.tend(everything=True))
-    for _ in range(2 * keeper.CRASHES):
+    service.run(lambda held: held.save_due(everything=True))
+    for _ in range(2 * crashes.LIMIT):
         assert service.run() == "watching"
         service.end("oom-kill", "KILL")
     assert service.run() == "learning"
 
 
-@pytest.mark.parametrize("step", ["load", "dump"])
+@pytest.mark.parametrize("step", ["load", "write"])
 @pytest.mark.parametrize("read_only", [False, True])
 def test_a_model_too_large_to_load_or_save_is_given_up(service, monkeypatch, step, read_only):
     def refuse(*_):
@@ -121,24 +123,24 @@ def test_a_model_too_large_to_load_or_save_is_given_up(service, monkeypatch, ste
     if read_only:
         monkeypatch.setattr(Store, "_commit", refuse)
         monkeypatch.setattr(Path, "replace", refuse)
-    for _ in range(keeper.CRASHES):
+    for _ in range(crashes.LIMIT):
         with pytest.raises(Killed):
-            service.run(lambda held: held.tend(everything=True))
+            service.run(lambda held: held.save_due(everything=True))
         service.end("oom-kill", "KILL")
     assert service.run() == "learning"
 
 
 def test_memory_that_is_refused_while_loading_counts_as_a_crash(service, monkeypatch):
     monkeypatch.setattr(codec, "load", failing(codec.load, MemoryError))
-    for _ in range(keeper.CRASHES):
+    for _ in range(crashes.LIMIT):
         with pytest.raises(MemoryError):
             service.run()
     assert service.run() == "learning"
 
 
 def test_a_model_of_a_newer_format_is_never_given_up(service, monkeypatch):
-    monkeypatch.setattr(codec, "load", failing(codec.load, codec.NewerFormat))
-    for _ in range(2 * keeper.CRASHES):
+    monkeypatch.setattr(codec, "load", failing(codec.load, container.NewerFormat))
+    for _ in range(2 * crashes.LIMIT):
         with pytest.raises(InputError, match="upgrade edgewatch"):
             service.run()
     assert not list(service.state.glob("*.damaged"))

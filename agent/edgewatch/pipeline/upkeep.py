@@ -1,0 +1,48 @@
+"""What a group learns about its members after each block of ticks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edgewatch.ingest.registry import seems_counter
+from edgewatch.ingest.rhythm import DAY, MATURE
+from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.roster import Roster
+
+RETIREMENT = 30 * DAY  # of silence, after which a sensor is taken to be gone for good
+RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
+BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
+
+
+def tend(roster: Roster, time: float, group: Group) -> None:
+    """Learn the rhythms, find the counters, and retire the sensors that are gone."""
+    group.sampler.rhythm.learn()
+    group.refresh()
+    roster.silences.next_check = time
+    _find_counters(roster, time, group)
+    _retire(roster, time, group)
+
+
+def _find_counters(roster: Roster, time: float, group: Group) -> None:
+    sampler, rhythm, members = group.sampler, group.sampler.rhythm, roster.registry.members
+    blamed = group.blamed
+    doubted = seems_counter(sampler.counter, rhythm.steps[0], rhythm.steps[2]) != sampler.counter
+    retyped = {}
+    for name in (sampler.names[k] for k in np.flatnonzero(doubted & ~rhythm.context)):
+        if name not in blamed and not roster.settings.kind_of(members[name].source):
+            sensor = retyped[name] = members[name]
+            sensor.kind = sensor.implied = "measurement" if sensor.kind == "counter" else "counter"
+    if retyped:
+        roster.events += group.retype(time, retyped)
+        roster.reroute()
+
+
+def _retire(roster: Roster, time: float, group: Group) -> None:
+    sampler, rhythm, members = group.sampler, group.sampler.rhythm, roster.registry.members
+    if group.metronome:
+        patience = np.where(rhythm.silent, RETIREMENT + rhythm.limit, RETIREMENT_ON_CHANGE)
+        patience = np.minimum(patience, RETIREMENT_ON_CHANGE)
+        expendable = ~rhythm.context | (len(members) >= roster.settings.max_sensors)
+        brief = (rhythm.count < MATURE) & expendable & (rhythm.promise == 0)
+        gone = time - rhythm.heard > np.where(brief, BRIEF * rhythm.longest, patience)
+        roster.leave(time, [sampler.names[k] for k in np.flatnonzero(gone)])

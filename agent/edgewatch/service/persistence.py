@@ -1,0 +1,133 @@
+"""Holds the pipeline, and keeps it in agreement with the journal across restarts and `undo`."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+
+from edgewatch.errors import InputError
+from edgewatch.events import Event
+from edgewatch.ingest.payloads.sparkplug import Sparkplug
+from edgewatch.pipeline import Pipeline
+from edgewatch.service import crashes
+from edgewatch.service.clock import Clock
+from edgewatch.service.saver import Saver
+from edgewatch.service.undo import Undo
+from edgewatch.settings import Settings
+from edgewatch.snapshot import Snapshot
+from edgewatch.state.journal import Journal
+from edgewatch.state.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Persistence:
+    """Restores the pipeline from the state directory, or starts a new one.
+
+    `unsaved_crashes` is a count that the journal could not keep.
+    """
+
+    pipeline: Pipeline
+    _births: int  # the reader's, when they were last saved or due to be
+    _learned: frozenset[str]  # groups, at the last look
+
+    def __init__(self, settings: Settings, store: Store, clock: Clock, unsaved_crashes: int = 0) -> None:
+        self._settings, self._store, self._clock = settings, store, clock
+        journal = store.load("journal", Journal) or Journal()
+        journal.crashes = max(journal.crashes, unsaved_crashes)
+        journal.shift(clock.now() - journal.time)
+        self.journal = crashes.end_loop(store, journal)
+        self.saver = Saver(store, clock, self.journal, lambda: self.pipeline)
+        self.undo = Undo(store, clock, self.journal, self.saver)
+        self._restored = True
+        try:
+            self._restore()
+        except InputError:
+            raise
+        except Exception:
+            self.count_crash()
+            raise
+
+    def count_crash(self) -> None:
+        """Count an exception. The pipeline may be half updated, so its last save must stand."""
+        self.journal.crashes += 1
+        if not self.saver.save("journal") and self._restored:
+            raise crashes.UnsavedCrash(self.journal.crashes)
+
+    def record(self, events: list[Event]) -> None:
+        """Put `events` in the outbox, and on the disk before they can be published."""
+        self.journal.record(events)
+        self.saver.save("journal")
+
+    def skip(self, time: float, jump: float) -> None:
+        """Go on from `time` after a gap, in which the clock was set forward by `jump` seconds."""
+        self.pipeline.skip(time, jump)
+        if jump:
+            self.journal.shift(jump)
+            self.saver.changed("journal")
+
+    def notice(self, snapshot: Snapshot) -> None:
+        """Save what a snapshot shows to be new: a group that has learned, an acknowledgement or a pause."""
+        before, self._learned = self._learned, self.pipeline.roster.learned
+        if self._learned - before:
+            self.saver.save("model")
+            self.undo.note_learned(self._learned - before)
+        journal, pause = self.journal, self.pipeline.scheduler.pause
+        if (journal.acknowledged, journal.pause) != (snapshot.acknowledged, pause):
+            journal.acknowledged, journal.pause = snapshot.acknowledged, pause
+            self.saver.save("journal")
+
+    def save_due(self, everything: bool = False) -> None:
+        """Do the saves that are due, or else all that are still to come."""
+        if self._births != self.pipeline.reader.births:
+            self._births = self.pipeline.reader.births
+            self.saver.changed("births")
+        self.saver.save_due(everything)
+        self.undo.remove_if_spent()
+
+    def go_back(self) -> None:
+        """Go back to the checkpoint, and tell subscribers of the incidents that this ends or reopens.
+
+        Raises Busy if the card is slow.
+        """
+        self.undo.check(self.pipeline)
+        now, seq = self._clock.now(), self.pipeline.sequence.last
+        present = {event.id: event for event in self.pipeline.incidents}
+        empty = Pipeline(self._settings)
+        empty.carry_over(self.pipeline)
+        self.pipeline = empty  # two large models would not fit in memory
+        self.pipeline = self._store.load("undo", Pipeline) or self._store.load("model", Pipeline) or empty
+        self.pipeline.carry_over(empty)
+        past = {event.id: event for event in self.pipeline.incidents}
+        ended = [replace(event, state="cleared") for event in present.values() if event.id not in past]
+        reopened = [replace(event, state="raised") for event in past.values() if event.id not in present]
+        self.record([replace(event, time=now, seq=n) for n, event in enumerate(ended + reopened, seq + 1)])
+        self._resume([self.journal.latest.get(name, event) for name, event in past.items()])
+        self.undo.mark_used()
+
+    def _restore(self) -> None:
+        store = self._store
+        pipeline = store.load("model", Pipeline)
+        self._restored = pipeline is not None
+        self.pipeline = pipeline or Pipeline(self._settings)
+        if births := store.load("births", Sparkplug):
+            self.pipeline.reader.sparkplug = births
+        self.pipeline.reset_totals()
+        self._births = self.pipeline.reader.births
+        if not self.saver.save("journal") or "journal" in store.damaged:
+            # Numbers may have been used that the disk does not know of. Fewer than one a second were.
+            self.journal.seq = max(self.journal.seq + 1, int(self._clock.now()))
+        self._resume(list(self.journal.latest.values()))
+        if pipeline:
+            log.info("Restored the model from %s, and it is %s", store.folder, pipeline.phase)
+
+    def _resume(self, latest: list[Event]) -> None:
+        """Bring a pipeline that was saved earlier into agreement with the journal, settings and clock."""
+        pipeline, journal, now = self.pipeline, self.journal, self._clock.now()
+        pipeline.sequence.last = max(pipeline.sequence.last, journal.seq)
+        pipeline.adopt(latest)
+        pipeline.configure(self._settings)
+        pipeline.skip(now)
+        pipeline.acknowledged = tuple(sorted({*pipeline.acknowledged, *journal.acknowledged}))
+        pipeline.scheduler.set_pause(now, journal.pause)
+        self._learned = pipeline.roster.learned

@@ -1,0 +1,68 @@
+"""Decides what is saved when. Writes wear the card, so the large one is rare."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from edgewatch.pipeline import Pipeline
+from edgewatch.service import crashes
+from edgewatch.service.clock import Clock
+from edgewatch.state.journal import Journal
+from edgewatch.state.store import Store
+
+MODEL_PERIOD = 3600.0  # seconds
+# Seconds at least between saves that changes prompt, so that a stream of changes cannot wear the card.
+SPACING = {"model": 60.0, "births": 30.0, "journal": 1.0}
+RETRY = 60.0  # seconds after a failed save
+PATIENCE = 0.3  # seconds that the loop waits for the card, unless it saves the journal
+
+
+class Saver:
+    """`pipeline` gives the present one, which `undo` replaces."""
+
+    def __init__(
+        self, store: Store, clock: Clock, journal: Journal, pipeline: Callable[[], Pipeline]
+    ) -> None:
+        self._store, self._clock, self._journal, self._pipeline = store, clock, journal, pipeline
+        self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as is the next
+        self._due = dict.fromkeys(SPACING, math.inf) | {"model": clock.monotonic() + MODEL_PERIOD}
+
+    def changed(self, name: str, delay: float = 0.0) -> None:
+        """Save the file `name` as soon as its spacing allows, but not within `delay` seconds."""
+        soonest = max(self._saved[name] + SPACING[name], self._clock.monotonic() + delay)
+        self._due[name] = min(self._due[name], soonest)
+
+    def save_due(self, everything: bool = False) -> None:
+        """Do the saves that are due, or else all that are still to come, and wait for them."""
+        store, now = self._store, self._clock.monotonic()
+        store.settle(None if everything else 0)
+        for name, due in self._due.items():
+            if name in store.errors:
+                due = self._saved[name] + RETRY
+            if now >= due or (everything and due < math.inf):
+                self.save(name)
+        if everything:
+            store.settle()
+
+    def save(self, name: str) -> bool:
+        """Save the file `name` now. False if that failed, or must wait for an earlier save."""
+        store, journal = self._store, self._journal
+        if store.is_saving(name):  # `save_due` comes back to it, so the loop does not wait for the card
+            self._due[name] = -math.inf
+            return False
+        now = self._saved[name] = self._clock.monotonic()
+        self._due[name] = now + MODEL_PERIOD if name == "model" else math.inf
+        if name == "journal":
+            journal.time = self._clock.now()
+            return store.save(name, journal)
+        if name == "births":
+            return store.save(name, self._pipeline().reader.sparkplug, PATIENCE)
+        saved = store.save(name, self._pipeline(), PATIENCE)
+        had_crashed = journal.crashes
+        crashes.reset(journal)  # only now, since saving may be what ends the agent
+        if had_crashed:
+            self.save("journal")
+        elif journal.pause or journal.checkpoint:  # to record how much of their running time is used
+            self.changed("journal")
+        return saved

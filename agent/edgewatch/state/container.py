@@ -1,0 +1,111 @@
+"""The layout of a state file. Nothing in one is ever run.
+
+    magic | format (u32) | contents | CRC-32 of all that (u32)
+
+Every format has this frame, so a damaged file can be told from a newer one. Numbers are little-endian.
+The contents are NumPy's `.npz`: a zip of `document.json`, and an `.npy` for each array, named by its place in
+the document. The checksum is the zip's comment, so `unzip` and `numpy.lib.npyio.NpzFile` read the file.
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+import zlib
+from functools import reduce
+from operator import getitem
+from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+MAGIC = b"edgewatch state\n"
+FORMAT = 2  # docs/code.md says when to raise it
+HEAD = struct.Struct(f"<{len(MAGIC)}sI")
+CHECKSUM = struct.Struct("<I")
+BLOCK = 256 << 10  # bytes read at a time to check a file
+DOCUMENT = "document.json"
+
+Place = tuple[str | int, ...]  # the keys that lead to a value
+
+
+class Damaged(Exception):
+    """The bytes are not what was saved."""
+
+
+class NewerFormat(Exception):
+    """A later version of edgewatch wrote the file."""
+
+
+def write(document: dict[str, Any], file: BinaryIO) -> None:
+    """Write all but the checksum, which `seal` adds. No array is copied, unless it has gaps."""
+    arrays: dict[Place, NDArray[Any]] = {}
+    _find_arrays(document, (), arrays)
+    whole = {"arrays": list(arrays), "state": document}
+    file.write(HEAD.pack(MAGIC, FORMAT))
+    with ZipFile(file, "w") as archive:
+        archive.comment = bytes(CHECKSUM.size)
+        with archive.open(DOCUMENT, "w") as member:
+            member.write(json.dumps(whole, separators=(",", ":"), default=lambda array: None).encode())
+        for place, array in arrays.items():
+            header = npy.header_data_from_array_1_0(array)
+            with archive.open(_member(place), "w", force_zip64=True) as member:
+                npy.write_array_header_1_0(member, header)
+                # The layout is kept, because BLAS rounds differently on the other one.
+                member.write(array.ravel("F" if header["fortran_order"] else "C").view(np.uint8).data)
+
+
+def seal(file: BinaryIO) -> None:
+    """Finish what `write` began. It reads the whole file, which another thread can do."""
+    file.write(_checksum(file))
+
+
+def verify(file: BinaryIO) -> int:
+    """Check the whole file without holding it, and return its format. Leaves it at its contents."""
+    if file.seek(0, 2) < HEAD.size + CHECKSUM.size:
+        raise Damaged("it is cut short")
+    if _checksum(file) != file.read():
+        raise Damaged("its checksum is wrong")
+    file.seek(0)
+    magic, version = HEAD.unpack(file.read(HEAD.size))
+    if magic != MAGIC:
+        raise Damaged("it is not a saved state")
+    if version > FORMAT:
+        raise NewerFormat(f"it has format {version}, and this version reads up to {FORMAT}")
+    return int(version)
+
+
+def read(file: BinaryIO) -> Any:
+    """The document in a file that `verify` has passed."""
+    try:
+        with ZipFile(file) as archive:
+            whole = json.loads(archive.read(DOCUMENT))
+            for place in whole["arrays"]:
+                with archive.open(_member(place)) as member:
+                    reduce(getitem, place[:-1], whole["state"])[place[-1]] = npy.read_array(member)
+    except BadZipFile as error:
+        raise Damaged(str(error)) from None
+    return whole["state"]
+
+
+def _checksum(file: BinaryIO) -> bytes:
+    """Of all before the place for it, where the file is left."""
+    checksum, remaining = 0, file.seek(0, 2) - CHECKSUM.size
+    file.seek(0)
+    while block := file.read(min(BLOCK, remaining)):
+        checksum, remaining = zlib.crc32(block, checksum), remaining - len(block)
+    return CHECKSUM.pack(checksum)
+
+
+def _find_arrays(node: dict[str, Any] | list[Any], place: Place, found: dict[Place, NDArray[Any]]) -> None:
+    for key, item in node.items() if isinstance(node, dict) else enumerate(node):
+        if type(item) in (dict, list):
+            _find_arrays(item, (*place, key), found)
+        elif type(item) is np.ndarray:
+            found[*place, key] = item
+
+
+def _member(place: Place) -> str:
+    return "/".join(map(str, place)) + ".npy"

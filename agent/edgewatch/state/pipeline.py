@@ -1,0 +1,167 @@
+"""The schema of `model.state` and `undo.state`: the pipeline, its sensors and its groups."""
+
+from typing import get_args
+
+import numpy as np
+
+from edgewatch.ingest.backlog import Lag
+from edgewatch.ingest.message import Kind
+from edgewatch.ingest.registry import DOOR_BITS, Registry, Sensor
+from edgewatch.ingest.rhythm import BLOCK, Rhythm
+from edgewatch.ingest.sampler import Sampler
+from edgewatch.ingest.silence import Silences
+from edgewatch.ingest.silence_incident import Silence
+from edgewatch.ingest.tick import PHASES, Metronome
+from edgewatch.pipeline import Pipeline
+from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.roster import Roster
+from edgewatch.pipeline.scheduler import Scheduler
+from edgewatch.pipeline.sequence import EventSequence
+from edgewatch.state.common import DEADLINE, EVENT
+from edgewatch.state.monitor import MONITOR
+from edgewatch.state.reader import READER
+from edgewatch.state.schema import (
+    FLAG,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    Array,
+    Attribute,
+    Converted,
+    Many,
+    Nullable,
+    Record,
+    Row,
+    Scalar,
+    Table,
+    floats,
+    mask,
+)
+
+KIND = Scalar(str, get_args(Kind))
+NUMBERS, FLAGS = floats("sensors"), mask("sensors")
+
+SENSOR = Record(
+    Sensor,
+    source=TEXT,
+    group=TEXT,
+    kind=KIND,
+    implied=KIND,
+    seen=NUMBER,
+    value=NUMBER,
+    times=Many(NUMBER),
+    interval=Nullable(NUMBER),
+    lag=Record(Lag, usual=NUMBER, accepted=NUMBER, late=INTEGER, late_since=NUMBER, late_lag=NUMBER),
+)
+
+REGISTRY = Record(
+    Registry,
+    members=Table(SENSOR),
+    candidates=Table(SENSOR),
+    fingerprints=Attribute("door", Nullable(Array(np.uint16, (1 << DOOR_BITS,)))),
+    flooded=NUMBER,
+)
+
+RHYTHM = Record(
+    Rhythm,
+    tick=NUMBER,
+    ticks=INTEGER,
+    tended=INTEGER,
+    filled=INTEGER,
+    all_heard=NUMBER,
+    shortest=NUMBER,
+    heard=NUMBERS,
+    silent=FLAGS,
+    context=FLAGS,
+    promise=NUMBERS,
+    block=floats(2, BLOCK, "sensors"),
+    count=NUMBERS,
+    age=NUMBERS,
+    steps=floats(3, "sensors"),
+    weight=NUMBERS,
+    typical=NUMBERS,
+    scatter=NUMBERS,
+    longest=NUMBERS,
+    span=NUMBERS,
+    lulls=NUMBERS,
+    hold=NUMBERS,
+    limit=NUMBERS,
+    limit_at_zero=NUMBERS,
+    site_limit=NUMBERS,
+)
+
+SAMPLER = Record(
+    Sampler,
+    group=TEXT,
+    names=Many(TEXT, size="sensors"),
+    rhythm=RHYTHM,
+    values=Many(NUMBER, size="sensors"),
+    times=Many(NUMBER, size="sensors"),
+    counters=FLAG,
+    reading=NUMBERS,
+    previous=NUMBERS,
+    read_at=NUMBERS,
+    value=NUMBERS,
+    counter=FLAGS,
+    rising=FLAGS,
+)
+
+METRONOME = Record(
+    Metronome,
+    tick=NUMBER,
+    origin=NUMBER,
+    step=INTEGER,
+    arrivals=Many(NUMBER, size=PHASES),
+    latest=NUMBER,
+    stamped=NUMBER,
+)
+
+GROUP = Record(
+    Group,
+    sampler=SAMPLER,
+    monitor=MONITOR,
+    metronome=Nullable(METRONOME),
+    given_tick=Nullable(NUMBER),
+    founded=NUMBER,
+    joined=NUMBER,
+    review=FLAG,
+    pending=FLAG,
+    empty=INTEGER,
+    lockstep=FLAG,
+)
+
+SILENCES = Record(
+    Silences,
+    open=Many(Record(Silence, event=EVENT, until=NUMBER, scores=Table(NUMBER), outage=Nullable(NUMBER))),
+    raised=INTEGER,
+    next_check=NUMBER,
+    ended=Table(Row((NUMBER, NUMBER))),
+)
+
+ROSTER = Record(
+    Roster,
+    registry=REGISTRY,
+    groups=Converted(Many(GROUP), dict.values, lambda groups: {group.name: group for group in groups}),
+    silences=SILENCES,
+    refused=Table(INTEGER),
+    events=Many(EVENT),
+)
+
+SCHEDULER = Record(
+    Scheduler,
+    reader=READER,
+    roster=ROSTER,
+    samples=INTEGER,
+    now=NUMBER,
+    next_tick=NUMBER,
+    pause=Nullable(DEADLINE),
+    paused_until=Nullable(NUMBER),
+)
+
+PIPELINE = Record(
+    Pipeline,
+    site=Attribute("scheduler", SCHEDULER),
+    seq=Attribute("sequence", Record(EventSequence, last=INTEGER, open=Table(INTEGER))),
+    messages=INTEGER,
+    acknowledged=Many(TEXT, tuple),
+)
