@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -52,6 +53,20 @@ class Event:
     def open(self) -> bool:
         """Whether the incident goes on after this event."""
         return self.state in ("raised", "updated")
+
+    def renamed(self, time: float, names: Mapping[str, str]) -> Event | None:
+        """The update that gives its sensors their new `names`, or None if it mentions none of them."""
+        mentioned = [*(s.name for s in self.sensors), *(end for e in self.edges for end in (e.a, e.b))]
+        if not (first := next((name for name in mentioned if name in names), None)):
+            return None
+        return replace(
+            self,
+            state="updated" if self.open else self.state,
+            time=time,
+            sensors=tuple(replace(s, name=names.get(s.name, s.name)) for s in self.sensors),
+            edges=tuple(replace(e, a=names.get(e.a, e.a), b=names.get(e.b, e.b)) for e in self.edges),
+            summary=f"{self.summary} ({first} is now called {names[first]})",
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The event as it is published."""

@@ -73,6 +73,8 @@ class Snapshot:
     acknowledged: frozenset[str]  # incident ids
     refused: Mapping[str, int]  # input that was not used, by a fixed set of reasons
     paused_until: float | None = None
+    dormant: int = 0  # sensors that the settings leave out, whose learning is kept
+    notices: tuple[str, ...] = ()  # sentences on what the settings have changed, or fail to match
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,7 @@ def _describe(status: dict[str, Any]) -> list[str]:
         "events lost from a full outbox": status["outbox_dropped"],
     }
     lines += [f"  {cause[0].upper()}{cause[1:]}: {count:,}" for cause, count in troubles.items() if count]
+    lines += [f"  {notice}" for notice in status.get("notices", ())]
     if status["save_error"]:
         lines.append(f"  Warning: {status['save_error']}")
     for incident in status["incidents"]:

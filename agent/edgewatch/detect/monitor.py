@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -138,6 +138,15 @@ class Monitor:
         kept = [k for k, name in enumerate(self.names) if name not in gone]
         self._regroup([self.names[k] for k in kept], np.array(kept, np.intp))
         return self._close(time, [incident for incident in self._incidents.open if not incident.order])
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give sensors new names, all at once. Events that were already returned keep the old ones."""
+        renamed = [names.get(name, name) for name in self.names]
+        if len(set(renamed)) < len(renamed):
+            raise InputError("two sensors have the same name; give each its own")
+        self.names = renamed
+        for incident in self._incidents.open:
+            incident.order = [names.get(name, name) for name in incident.order]
 
     def set_context(self, name: str, context: bool) -> None:
         """Mark a setpoint or switch: it explains other sensors and is never blamed."""

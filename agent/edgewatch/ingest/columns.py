@@ -26,3 +26,10 @@ class Columns:
                 kept = getattr(self, declared.name)[..., keep]
                 added = np.full((*kept.shape[:-1], extra), declared.metadata["fill"])
                 setattr(self, declared.name, np.ascontiguousarray(np.concatenate([kept, added], axis=-1)))
+
+    def copy_columns(self, other: Columns, sensors: list[int]) -> None:
+        """Overwrite the last sensors with those at `sensors` in `other`."""
+        for declared in fields(self):
+            if "fill" in declared.metadata:
+                array = getattr(self, declared.name)
+                array[..., array.shape[-1] - len(sensors) :] = getattr(other, declared.name)[..., sensors]

@@ -35,6 +35,14 @@ def seems_counter(counter: ArrayLike, falls: ArrayLike, rises: ArrayLike) -> NDA
 
 
 @dataclass
+class Move:
+    """A rename has given a sensor another source: the device has moved, or the rule is a mistake."""
+
+    former: str  # its source before
+    heard: set[str] = field(default_factory=set)  # which of the two have reported since
+
+
+@dataclass
 class Sensor:
     source: str  # its name as it arrives
     group: str
@@ -45,11 +53,22 @@ class Sensor:
     times: list[float] = field(default_factory=list)  # of its first readings
     interval: float | None = None  # between those
     lag: Lag = field(default_factory=Lag)
+    move: Move | None = None
 
     @classmethod
     def first_seen(cls, time: float, source: str, kind: Kind | None, settings: Settings) -> Sensor:
         implied = kind or kind_of(source) or "measurement"
         return cls(source, settings.group_of(source), settings.kind_of(source) or implied, implied, time)
+
+    @property
+    def own_source(self) -> str:
+        """Its source without the rename that moved it: the new one only if the device has really moved."""
+        return self.move.former if self.move and self.move.heard != {self.source} else self.source
+
+    def read_from(self, source: str) -> None:
+        if source != self.source:
+            own = self.own_source
+            self.source, self.move = source, None if source == own else Move(own)
 
     @property
     def context(self) -> bool:
@@ -80,6 +99,10 @@ class Registry:
     door: NDArray[np.uint16] | None = None  # fingerprints of names that found no room
     flooded: float = -math.inf  # when that last happened
 
+    @property
+    def sensors(self) -> list[Sensor]:
+        return [*self.members.values(), *self.candidates.values()]
+
     def make_room(self, name: str, time: float, max_sensors: int) -> bool:
         """Whether a new name may become a candidate."""
         if len(self.candidates) < max_sensors + SPARE_CANDIDATES:
@@ -106,4 +129,4 @@ class Registry:
         return len(sensor.times) >= needed and sensor.seen - sensor.times[0] >= (needed - 1.5) * tick
 
     def of_group(self, group: str) -> list[Sensor]:
-        return [s for known in (self.members, self.candidates) for s in known.values() if s.group == group]
+        return [sensor for sensor in self.sensors if sensor.group == group]

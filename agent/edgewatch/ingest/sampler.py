@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -43,6 +43,19 @@ class Sampler(Columns):
         self.values, self.times = (
             [row[k] for k in keep] + [math.nan] * len(names) for row in (self.values, self.times)
         )
+
+    def move_to(self, other: Sampler, names: Collection[str]) -> None:
+        """Hand sensors, and what is known of their rhythms, to the end of `other`."""
+        moving = [k for k, name in enumerate(self.names) if name in names]
+        self.rhythm.learn()  # the two have filled their blocks to different rows
+        other.rhythm.learn()
+        other.change(list(range(len(other.names))), [self.names[k] for k in moving])
+        other.copy_columns(self, moving)
+        other.rhythm.copy_columns(self.rhythm, moving)
+        self.drop(names)
+
+    def drop(self, names: Collection[str]) -> None:
+        self.change([k for k, name in enumerate(self.names) if name not in names], [])
 
     def take(self) -> tuple[Floats, Floats]:
         """Empty the open tick, and return its values and their times."""

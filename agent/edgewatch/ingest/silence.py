@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
@@ -102,6 +102,17 @@ class Silences:
             outage.outage = None
             changed.append(outage)
         return self._release(time, set(names), samplers, changed, "no longer watched")
+
+    def rename(self, time: float, names: Mapping[str, str]) -> list[Event]:
+        """Follow sensors to their new names."""
+        self.ended = {names.get(name, name): last for name, last in self.ended.items()}
+        events = []
+        for silence in self.open:
+            silence.scores = {names.get(name, name): score for name, score in silence.scores.items()}
+            if event := silence.event.renamed(time, names):
+                silence.event = event
+                events += [event] if event.open else []
+        return events
 
     def accept(self, time: float, incident: str | None) -> list[Event]:
         """Close incidents. Their sensors stay silent without another, until they have come back."""

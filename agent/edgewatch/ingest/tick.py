@@ -124,6 +124,11 @@ class Metronome:
         self.step += PHASES - 2 * NUDGE
         self.arrivals = [MEMORY * weight for weight in self.arrivals]
 
+    def restart(self, time: float) -> None:
+        """Go on from `time`, after a gap in which no tick was kept."""
+        self.jump(time)
+        self.latest = self.stamped = -math.inf
+
     def jump(self, time: float) -> int:
         """Open the tick that holds `time`, and return by how many ticks that moved."""
         ticks = math.floor((time - self.deadline) / self.tick)

@@ -25,6 +25,9 @@ def meet(roster: Roster, time: float, reading: Reading, retained: bool = False) 
     """Where a reading without a route goes, if it is a member's. Any other is dealt with here."""
     source, registry = reading.name, roster.registry
     name = roster.settings.rename.get(source, source)
+    roster.renames.hear(source, retained)
+    if math.isnan(roster.listening_since):
+        roster.listening_since = time
     if roster.unwatched.leaves_out(source, roster.settings):
         return None
     if retained:
@@ -67,7 +70,7 @@ def review(roster: Roster, time: float, group: Group) -> None:
     """Before a tick ends: correct a tick that was learned too early, and admit who is ready."""
     group.review = False
     fixed = group.given_tick or (group.monitor.learn_samples and group.monitor.phase == "watching")
-    if not fixed and time - group.founded < max(SETTLING, SETTLING_TICKS * group.tick):
+    if not (fixed or group.dormant) and time - group.founded < max(SETTLING, SETTLING_TICKS * group.tick):
         tick = _vote(roster, group.name, group.founded)
         if tick and not 1 / REVISION < tick / group.tick < REVISION:
             roster.dissolve(time, group)
@@ -84,8 +87,21 @@ def review(roster: Roster, time: float, group: Group) -> None:
         if s.group == group.name and registry.is_ready(s, group.tick)
     )
     if names := list(islice(ready, max(0, roster.settings.max_sensors - len(registry.members)))):
-        roster.join(group, {name: registry.candidates.pop(name) for name in names})
+        _admit(roster, time, group, {name: registry.candidates.pop(name) for name in names})
         group.joined = time
+
+
+def _admit(roster: Roster, time: float, group: Group, sensors: dict[str, Sensor]) -> None:
+    """One that is dormant in the group takes its old place. For the others, dormant ones may have to go."""
+    places = {(d.sensor.source, d.sensor.kind): column for column, d in group.dormant.items()}
+    back = {places[key]: name for name, s in sensors.items() if (key := (s.source, s.kind)) in places}
+    roster.wake(time, group, back)
+    new = {name: sensor for name, sensor in sensors.items() if name not in roster.registry.members}
+    excess = min(len(new), len(group.monitor.names) + len(new) - roster.settings.max_sensors)
+    if displaced := set(sorted(group.dormant.values(), key=lambda d: d.until)[: max(excess, 0)]):
+        roster.drop_dormant(time, displaced.__contains__)
+        roster.displaced_at = time
+    roster.join(group, new)
 
 
 def found(roster: Roster, time: float, name: str, tick: float) -> Group:

@@ -1,23 +1,29 @@
-"""A group: sensors that share a tick, a sampler and a model, in the same order in each."""
+"""A group: sensors that share a tick, a sampler and a model."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 import numpy as np
 
 from edgewatch.detect.monitor import Monitor
 from edgewatch.events import Event
+from edgewatch.ingest.columns import Floats, Mask
 from edgewatch.ingest.registry import Sensor
+from edgewatch.ingest.rhythm import Rhythm
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.tick import Metronome
+from edgewatch.pipeline.dormant import Dormant
 from edgewatch.snapshot import GroupView, Phase, SensorView
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
+    """The monitor has the members, in the sampler's order, and among them any dormant sensors."""
+
     sampler: Sampler
     monitor: Monitor
     metronome: Metronome | None  # None if the rows of a table are its ticks
@@ -28,7 +34,15 @@ class Group:
     pending: bool = False  # the open tick has readings
     empty: int = 0  # ticks in a row before it that had none
     lockstep: bool = True  # most sensors report in every tick, so an empty one means that they are late
-    index: dict[str, int] = field(default_factory=dict, compare=False)  # of each name
+    dormant: dict[str, Dormant] = field(default_factory=dict)  # by their names in the monitor
+    dormant_sampler: Sampler | None = None  # their rhythms, under the same names
+    index: dict[str, int] = field(default_factory=dict, compare=False)  # of each member's name
+    awake: Mask = field(init=False, compare=False)  # which of the monitor's sensors are members
+
+    def __post_init__(self) -> None:
+        self._mark_awake()
+        if [name for name in self.monitor.names if name not in self.dormant] != self.sampler.names:
+            raise ValueError("the monitor and the sampler have different sensors")
 
     @property
     def name(self) -> str:
@@ -43,9 +57,16 @@ class Group:
         """The sensors that an open incident names."""
         return {suspect.name for event in self.monitor.incidents for suspect in event.sensors}
 
+    def widen(self, values: Floats, held: Mask | None) -> tuple[Floats, Mask | None]:
+        """The members' sample as the monitor takes it, with the dormant sensors missing."""
+        all_values, all_held = np.full(len(self.awake), math.nan), np.zeros(len(self.awake), bool)
+        all_values[self.awake], all_held[self.awake] = values, False if held is None else held
+        return all_values, all_held
+
     def join(self, sensors: Mapping[str, Sensor]) -> None:
         """Add sensors, with what they reported as candidates."""
         sampler, first = self.sampler, len(self.sampler.names)
+        self.rename({}, reserved=sensors)
         sampler.change(list(range(first)), list(sensors))
         self.monitor.add(list(sensors))
         for k, sensor in enumerate(sensors.values(), first):
@@ -58,9 +79,64 @@ class Group:
         self.refresh()
 
     def leave(self, time: float, names: Collection[str]) -> list[Event]:
-        self.sampler.change([k for k, name in enumerate(self.sampler.names) if name not in names], [])
+        """Forget members or dormant sensors, given their names in the monitor."""
+        self.sampler.drop(names)
+        if self.dormant_sampler:
+            self.dormant_sampler.drop(names)
+            self.dormant = {name: each for name, each in self.dormant.items() if name not in names}
+        events = self.monitor.remove(time, list(names))
         self.refresh()
-        return self.monitor.remove(time, list(names))
+        return events
+
+    def suspend(self, time: float, sensors: Mapping[str, Dormant]) -> list[Event]:
+        """Make members dormant. An incident that names one ends; if it lasts, it is raised without it."""
+        self.dormant_sampler = self.dormant_sampler or Sampler(Rhythm(self.tick), self.name)
+        self.sampler.move_to(self.dormant_sampler, sensors)
+        self.dormant |= sensors
+        self.pending &= any(map(math.isfinite, self.sampler.times))
+        self.refresh()
+        ended = []
+        for event in self.monitor.incidents:
+            if name := next((s.name for s in event.sensors if s.name in sensors), None):
+                summary = f"{name} is no longer watched as it was: {sensors[name].reason}"
+                ended.append(replace(event, state="cleared", time=time, summary=summary))
+        self.monitor.adopt(ended)
+        return ended
+
+    def wake(self, time: float, names: Mapping[str, str]) -> dict[str, Sensor]:
+        """Make dormant sensors members under these new names. The time between is nobody's silence."""
+        assert self.dormant_sampler
+        sampler, first = self.sampler, len(self.sampler.names)
+        woken = {new: self.dormant.pop(old).sensor for old, new in names.items()}
+        self.dormant_sampler.move_to(sampler, names)
+        self.rename(names)
+        rhythm = sampler.rhythm
+        rhythm.heard[first:], rhythm.silent[first:], sampler.rising[first:] = time, False, False
+        rhythm.all_heard, sampler.read_at = min(rhythm.all_heard, time), np.minimum(sampler.read_at, time)
+        places = {name: k for k, name in enumerate(sampler.names)}
+        sampler.change([places[name] for name in self.monitor.names if name in places], [])
+        if self.metronome and not first:
+            self.empty = 0
+            self.metronome.restart(time)
+        self.refresh()
+        return woken
+
+    def rename(self, names: Mapping[str, str], reserved: Collection[str] = ()) -> None:
+        """Rename members. A dormant sensor gives up a name that is now a member's, or is `reserved`."""
+        self.sampler.names = [names.get(name, name) for name in self.sampler.names]
+        renamed = {
+            name: names[name] for name in self.monitor.names if name in names and name not in self.dormant
+        }
+        needed = {*self.sampler.names, *reserved}
+        taken = needed | self.dormant.keys()
+        for name in [name for name in self.dormant if name in needed]:
+            free = next(n for k in count(1) if (n := f"{name} (dormant {k})") not in taken)
+            renamed[name] = free
+            taken.add(free)
+        if self.dormant_sampler:
+            self.dormant_sampler.names = [renamed.get(name, name) for name in self.dormant_sampler.names]
+            self.dormant = {renamed.get(name, name): each for name, each in self.dormant.items()}
+        self.monitor.rename(renamed)
 
     def retype(self, time: float, sensors: Mapping[str, Sensor]) -> list[Event]:
         """Follow a change of these sensors' kinds. One that becomes or stops being a rate is learned anew."""
@@ -85,9 +161,13 @@ class Group:
 
     def refresh(self) -> None:
         """Derive what depends on all the sensors."""
+        self._mark_awake()
         self.sampler.rhythm.judge()
         self.sampler.counters = bool(self.sampler.counter.any())
         self.lockstep = 2 * int(np.count_nonzero(self.sampler.rhythm.hold)) <= len(self.sampler.names)
+
+    def _mark_awake(self) -> None:
+        self.awake = np.array([name not in self.dormant for name in self.monitor.names], bool)
 
     def _set_kind(self, k: int, sensor: Sensor) -> None:
         was_context = self.sampler.rhythm.context[k]
@@ -98,16 +178,24 @@ class Group:
     def view(self, paused: bool) -> GroupView:
         m = self.monitor
         phase: Phase = "paused" if paused else m.phase
-        return GroupView(m.group, phase, m.progress, m.samples, m.tick, m.expected_false_alerts, m.graph())
+        graph = m.graph()
+        if self.dormant:
+            edges = (
+                edge for edge in graph.edges if edge.a not in self.dormant and edge.b not in self.dormant
+            )
+            graph = replace(graph, edges=tuple(edges))
+        return GroupView(m.group, phase, m.progress, m.samples, m.tick, m.expected_false_alerts, graph)
 
     def sensor_views(self, time: float, members: Mapping[str, Sensor], outage: bool) -> Iterator[SensorView]:
-        sampler, monitor = self.sampler, self.monitor
+        sampler, monitor, awake = self.sampler, self.monitor, self.awake
         suspects = self.blamed
         silent = sampler.rhythm.silent | outage
         age = np.maximum(time - np.fmax(sampler.read_at, sampler.times), 0)
-        numbers = np.array([sampler.value, monitor.expected(), monitor.scores(), age], float)
+        numbers = np.array([sampler.value, monitor.expected()[awake], monitor.scores()[awake], age], float)
         numbers[:3, silent] = math.nan
-        rows = zip(sampler.names, silent.tolist(), monitor.watched.tolist(), numbers.T.tolist(), strict=True)
+        rows = zip(
+            sampler.names, silent.tolist(), monitor.watched[awake].tolist(), numbers.T.tolist(), strict=True
+        )
         for name, quiet, watched, row in rows:
             sensor = members[name]
             yield SensorView(

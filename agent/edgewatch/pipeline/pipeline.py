@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from edgewatch.deadline import Deadline
 from edgewatch.errors import InputError
@@ -12,13 +13,14 @@ from edgewatch.ingest.columns import Floats
 from edgewatch.ingest.message import Message, Reading
 from edgewatch.ingest.payloads import PayloadReader
 from edgewatch.pipeline import recovery
+from edgewatch.pipeline.notices import describe, notices
 from edgewatch.pipeline.reconfigure import reconfigure
 from edgewatch.pipeline.router import Router
 from edgewatch.pipeline.scheduler import Scheduler
 from edgewatch.pipeline.sequence import EventSequence
 from edgewatch.pipeline.unwatched import EXPLAINED
 from edgewatch.settings import Settings, suggest
-from edgewatch.snapshot import Phase, Snapshot
+from edgewatch.snapshot import Phase, SensorView, Snapshot
 
 
 class Pipeline:
@@ -51,10 +53,16 @@ class Pipeline:
         """The latest time that it has been told; NaN before the first."""
         return self.scheduler.now
 
-    def configure(self, settings: Settings) -> None:
-        """Settings are not saved, so this follows loading. Events that it causes come with the next call."""
+    def configure(self, settings: Settings, time: float | None = None) -> None:
+        """Settings are not saved, so this follows loading. Events that it causes come with the next call.
+
+        They bear `time`, if that is given.
+        """
+        roster, earlier = self.roster, len(self.roster.events)
         self.reader.keep = list(settings.keep)
-        reconfigure(self.roster, self.now, settings)
+        reconfigure(roster, self.now, settings)
+        if time is not None:
+            roster.events[earlier:] = [replace(event, time=time) for event in roster.events[earlier:]]
         self.scheduler.schedule()
 
     def receive(self, message: Message) -> list[Event]:
@@ -117,25 +125,28 @@ class Pipeline:
         return self._take_events()
 
     def relearn(self, time: float, group: str | None = None) -> list[Event]:
-        """Forget the model, the tick and the rhythms of one group, or of all."""
-        known = ["", *self.roster.settings.groups]
+        """Forget the model, the tick and the rhythms of one group, or of all, dormant ones included."""
+        names = ["", *self.roster.settings.groups]
+        known = [*names, *(each.name for each in self.roster.dormant_groups)]
         if group is not None and group not in known:
-            advice = suggest(group, known, f"the settings have {', '.join(known[1:]) or 'none'}")
+            advice = suggest(group, known, f"the settings have {', '.join(names[1:]) or 'none'}")
             raise InputError(f"there is no group {group!r:.80}; {advice}")
         for each in list(self.roster.groups.values()):
             if group in (None, each.name):
                 self.roster.dissolve(time, each, anew=True)
+        self.roster.drop_dormant(time, lambda dormant: group in (None, dormant.sensor.group))
         self.scheduler.schedule()
         return self._take_events()
 
     def forget(self, time: float, sensor: str) -> list[Event]:
         """Drop a sensor and what was learned of it. If it reports again, it joins as a new one."""
         registry = self.roster.registry
-        if sensor in registry.members:
-            self.roster.leave(time, [sensor])
-        elif not registry.candidates.pop(sensor, None):
+        if not (self.roster.has_learned_of(sensor) or sensor in registry.candidates):
             advice = suggest(sensor[:256], registry.members, "the status page lists them")
             raise InputError(f"there is no sensor {sensor!r:.300}; {advice}")
+        self.roster.drop_dormant(time, lambda dormant: dormant.name == sensor)
+        self.roster.leave(time, registry.members.keys() & {sensor})
+        registry.candidates.pop(sensor, None)
         self.scheduler.schedule()
         return self._take_events()
 
@@ -177,6 +188,14 @@ class Pipeline:
         sensors = [
             view for group in roster.groups.values() for view in group.sensor_views(time, members, outage)
         ]
+        dormant = {each.name: each for each in roster.dormant if each.name not in members}
+        sensors += [
+            SensorView(
+                name, each.sensor.group, each.sensor.kind, "set aside", f"dormant: {describe(each, time)}"
+            )
+            for name, each in dormant.items()
+        ]
+        others = roster.unwatched.views(roster.registry, roster.settings.max_sensors)
         return Snapshot(
             time=time,
             phase=self.phase,
@@ -184,11 +203,13 @@ class Pipeline:
             samples=sum(group.samples for group in groups),
             messages=self.messages,
             groups=groups,
-            sensors=(*sensors, *roster.unwatched.views(roster.registry, roster.settings.max_sensors)),
+            sensors=(*sensors, *(view for view in others if view.name not in dormant)),
             incidents=tuple(incidents),
             acknowledged=frozenset(event.id for event in incidents if event.id in self.acknowledged),
             refused=self.reader.refused | roster.refused,
             paused_until=self.scheduler.paused_until,
+            dormant=len(dormant),
+            notices=tuple(notices(roster, time)),
         )
 
     def _choose(self, incident: str | None) -> list[str]:

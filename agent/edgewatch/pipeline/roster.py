@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,9 @@ from edgewatch.events import Event
 from edgewatch.ingest.registry import Registry, Sensor
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
+from edgewatch.pipeline.dormant import KEPT, Dormant
 from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.renames import Renames
 from edgewatch.pipeline.unwatched import Unwatched
 from edgewatch.settings import GroupSettings, Settings
 
@@ -27,12 +29,25 @@ class Roster:
     settings: Settings = field(default_factory=Settings, compare=False)
     registry: Registry = field(default_factory=Registry)
     groups: dict[str, Group] = field(default_factory=dict)
+    dormant_groups: list[Group] = field(default_factory=list)  # those whose sensors are all dormant
     silences: Silences = field(default_factory=Silences)
     refused: dict[str, int] = field(default_factory=dict)  # readings
     events: list[Event] = field(default_factory=list)  # not yet handed out
     routes: dict[str, Route] = field(default_factory=dict, compare=False)
     columns: dict[str, NDArray[np.intp]] = field(default_factory=dict, compare=False)
     unwatched: Unwatched = field(default_factory=Unwatched, compare=False)
+    renames: Renames = field(default_factory=Renames, compare=False)
+    changes: list[str] = field(default_factory=list, compare=False)  # that the settings have made in this run
+    listening_since: float = field(default=math.nan, compare=False)  # the first reading of this run
+    displaced_at: float = field(default=math.nan, compare=False)  # when dormant sensors last made room
+
+    @property
+    def all_groups(self) -> list[Group]:
+        return [*self.groups.values(), *self.dormant_groups]
+
+    @property
+    def dormant(self) -> list[Dormant]:
+        return [dormant for group in self.all_groups for dormant in group.dormant.values()]
 
     @property
     def samplers(self) -> list[Sampler]:
@@ -54,6 +69,10 @@ class Roster:
         """The groups that have sensors or candidates, and no learned model."""
         return {*self.groups, *(sensor.group for sensor in self.registry.candidates.values())} - self.learned
 
+    def has_learned_of(self, name: str) -> bool:
+        """Whether some model has the sensor, as a member or dormant."""
+        return name in self.registry.members or any(dormant.name == name for dormant in self.dormant)
+
     def refuse(self, reason: str) -> None:
         self.refused[reason] = self.refused.get(reason, 0) + 1
 
@@ -74,11 +93,48 @@ class Roster:
         for group in list(self.groups.values()):
             if names.issuperset(group.sampler.names):
                 self.events += self.groups.pop(group.name).monitor.close(time)
-            elif leaving := [name for name in group.sampler.names if name in names]:
+                if group.dormant:
+                    group.leave(time, set(group.sampler.names))
+                    group.pending = False
+                    self.dormant_groups.append(group)
+            elif leaving := names.intersection(group.sampler.names):
                 self.events += group.leave(time, leaving)
-        for name in names:
-            del self.registry.members[name]
-        self.events += self.silences.forget(time, names, self.samplers)
+        self._remove_members(time, names)
+
+    def suspend(self, time: float, group: Group, reasons: Mapping[str, str]) -> None:
+        """Make members of a group dormant, each for its reason."""
+        if reasons:
+            members = self.registry.members
+            dormant = {name: Dormant(name, members[name], why, time + KEPT) for name, why in reasons.items()}
+            self.events += group.suspend(time, dormant)
+            self._remove_members(time, reasons)
+
+    def wake(self, time: float, group: Group, names: Mapping[str, str]) -> None:
+        """Make dormant sensors of a group members. `names` leads from the monitor's names to the new ones."""
+        if names:
+            self.registry.members |= group.wake(time, names)
+            self.silences.next_check = time
+            self.reroute()
+
+    def drop_dormant(self, time: float, unwanted: Callable[[Dormant], bool]) -> None:
+        """Forget some dormant sensors."""
+        self.dormant_groups = [g for g in self.dormant_groups if not all(map(unwanted, g.dormant.values()))]
+        for group in self.all_groups:
+            if names := {name for name, dormant in group.dormant.items() if unwanted(dormant)}:
+                self.events += group.leave(time, names)
+                self.reroute()
+
+    def rename(self, time: float, names: Mapping[str, str]) -> None:
+        """Give members new names, and tell subscribers of the open incidents that mention them."""
+        if not names:
+            return
+        self.registry.members = {names.get(name, name): each for name, each in self.registry.members.items()}
+        for group in self.groups.values():
+            group.rename(names)
+            updates = [new for event in group.monitor.incidents if (new := event.renamed(time, names))]
+            group.monitor.adopt(updates)
+            self.events += updates
+        self.events += self.silences.rename(time, names)
         self.reroute()
 
     def dissolve(self, time: float, group: Group, anew: bool = False) -> None:
@@ -92,6 +148,7 @@ class Roster:
                 sensor.seen, sensor.value = heard, math.nan
         for sensor in self.registry.of_group(group.name) if anew else ():
             sensor.times, sensor.interval = [], None
+        group.dormant = {}
         self.leave(time, sampler.names)
         self.groups.pop(group.name, None)
 
@@ -112,4 +169,10 @@ class Roster:
     def join(self, group: Group, sensors: dict[str, Sensor]) -> None:
         self.registry.members |= sensors
         group.join(sensors)
+        self.reroute()
+
+    def _remove_members(self, time: float, names: Collection[str]) -> None:
+        for name in names:
+            del self.registry.members[name]
+        self.events += self.silences.forget(time, names, self.samplers)
         self.reroute()

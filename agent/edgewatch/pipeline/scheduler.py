@@ -58,16 +58,18 @@ class Scheduler:
             group.founded, group.joined = group.founded + gap, group.joined + gap
             if group.metronome and not 0 < gap < 2 * group.tick:
                 group.empty = 0
-                group.metronome.jump(time)
-                group.metronome.latest = group.metronome.stamped = -math.inf
+                group.metronome.restart(time)
         if abs(gap) > TOLERANCE:
             roster.registry.flooded += gap
-            for sensor in (roster.registry.members | roster.registry.candidates).values():
+            for sensor in roster.registry.sensors:
                 sensor.times = [moment + gap for moment in sensor.times]
                 sensor.seen, sensor.lag = sensor.seen + gap, Lag()
         roster.silences.shift(gap)
         roster.silences.next_check = time
         jump = gap if jump is None else jump
+        roster.listening_since += jump
+        for dormant in roster.dormant:
+            dormant.until += jump
         self.set_pause(time, self.pause and self.pause.shifted(jump))
 
     def set_pause(self, time: float, pause: Deadline | None) -> None:
@@ -150,6 +152,8 @@ class Scheduler:
     def _update(self, group: Group, time: float, values: Floats, held: Mask | None) -> None:
         if self.paused_until is None:
             self.samples += 1
+            if group.dormant:
+                values, held = group.widen(values, held)
             self.roster.events += group.monitor.update(time, values, held)
             if self.on_sample:
                 self.on_sample(time, group.monitor, values)

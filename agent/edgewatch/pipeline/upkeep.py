@@ -21,6 +21,7 @@ def tend(roster: Roster, time: float, group: Group) -> None:
     roster.silences.next_check = time
     _find_counters(roster, time, group)
     _retire(roster, time, group)
+    roster.drop_dormant(time, lambda dormant: dormant.until <= time)
 
 
 def _find_counters(roster: Roster, time: float, group: Group) -> None:

@@ -37,6 +37,8 @@ def headline(snapshot: Snapshot) -> str:
         return first.summary + (f" (and {others} more)" if others else "")
     if snapshot.paused_until is not None:
         return f"Paused for another {duration(snapshot.paused_until - snapshot.time)}"
+    if snapshot.dormant and not snapshot.groups:
+        return "Watching nothing: the settings leave every learned sensor dormant"
     if not snapshot.sensors:
         return "Waiting for the first readings"
     if snapshot.phase == "learning":
@@ -59,6 +61,8 @@ def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
         "samples": snapshot.samples,
         "sensors": len(snapshot.sensors) - states["set aside"],
         "sensor_states": states,
+        "dormant": snapshot.dormant,
+        "notices": snapshot.notices,
         "incidents": [
             event.to_json() | {"acknowledged": event.id in snapshot.acknowledged}
             for event in snapshot.incidents

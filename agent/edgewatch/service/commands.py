@@ -60,14 +60,14 @@ def carry_out(command: str, arguments: dict[str, Any], state: Persistence, now: 
                 state.undo.prepare(pipeline)
             return pipeline.accept(now, target)
         case "relearn":
-            if any(target in (None, group) for group in pipeline.roster.groups):
+            if any(target in (None, group.name) for group in pipeline.roster.all_groups):
                 replaced = [group for group in pipeline.roster.learned if target in (None, group)]
                 state.undo.prepare(pipeline, replaced)
             return pipeline.relearn(now, target)
         case _:
             if target is None:
                 raise InputError('say which sensor, as in {"sensor": "plant/pump/flow"}')
-            if target in pipeline.roster.registry.members:
+            if pipeline.roster.has_learned_of(target):
                 state.undo.prepare(pipeline)
             return pipeline.forget(now, target)
 

@@ -78,6 +78,7 @@ class Daemon(ExitStack):
         self._waiting = self._put_off = self._was_connected = False
         self._heartbeat = self.clock.monotonic()
         self._phase = ""
+        self._notices: tuple[str, ...] = ()
         self._logged: deque[str] = deque(maxlen=4)  # one fault can show as several errors in turn
 
         self.connection = Connection(settings, [*settings.topics, homeassistant.STATUS_TOPIC], self._topics)
@@ -172,6 +173,7 @@ class Daemon(ExitStack):
         if self._announcer.due(now):
             snapshot = self.snapshot()
             self.state.notice(snapshot)
+            self._log_notices(snapshot)
             self._announcer.announce(snapshot, self.health(), now)
         if self._sender.deliver(self.state.journal.outbox, now):
             self.state.saver.changed("journal")
@@ -235,6 +237,12 @@ class Daemon(ExitStack):
             self._announcer.hurry()
         for event in events:
             log.warning("%s %s: %s", event.id, event.state, event.summary)
+
+    def _log_notices(self, snapshot: Snapshot) -> None:
+        for notice in snapshot.notices:
+            if notice not in self._notices:
+                log.warning("%s", notice)
+        self._notices = snapshot.notices
 
     def _report(self, now: float) -> None:
         """Log a change in the connection, and feed the watchdog."""

@@ -126,7 +126,9 @@ class Persistence:
         pipeline, journal, now = self.pipeline, self.journal, self._clock.now()
         pipeline.sequence.last = max(pipeline.sequence.last, journal.seq)
         pipeline.adopt(latest)
-        pipeline.configure(self._settings)
+        pipeline.configure(self._settings, now)
+        if pipeline.roster.changes or pipeline.roster.events:  # so that the model agrees with the journal
+            self.saver.changed("model", delay=1.0)
         pipeline.skip(now)
         pipeline.acknowledged = tuple(sorted({*pipeline.acknowledged, *journal.acknowledged}))
         pipeline.scheduler.set_pause(now, journal.pause)

@@ -6,13 +6,14 @@ import numpy as np
 
 from edgewatch.ingest.backlog import Lag
 from edgewatch.ingest.message import Kind
-from edgewatch.ingest.registry import DOOR_BITS, Registry, Sensor
+from edgewatch.ingest.registry import DOOR_BITS, Move, Registry, Sensor
 from edgewatch.ingest.rhythm import BLOCK, Rhythm
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
 from edgewatch.ingest.silence_incident import Silence
 from edgewatch.ingest.tick import PHASES, Metronome
 from edgewatch.pipeline import Pipeline
+from edgewatch.pipeline.dormant import Dormant
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.scheduler import Scheduler
@@ -25,6 +26,7 @@ from edgewatch.state.schema import (
     INTEGER,
     NUMBER,
     TEXT,
+    Added,
     Array,
     Attribute,
     Converted,
@@ -52,6 +54,7 @@ SENSOR = Record(
     times=Many(NUMBER),
     interval=Nullable(NUMBER),
     lag=Record(Lag, usual=NUMBER, accepted=NUMBER, late=INTEGER, late_since=NUMBER, late_lag=NUMBER),
+    move=Added(Nullable(Record(Move, former=TEXT, heard=Many(TEXT, set))), lambda _: None),
 )
 
 REGISTRY = Record(
@@ -128,6 +131,8 @@ GROUP = Record(
     pending=FLAG,
     empty=INTEGER,
     lockstep=FLAG,
+    dormant=Added(Table(Record(Dormant, name=TEXT, sensor=SENSOR, reason=TEXT, until=NUMBER)), lambda _: {}),
+    dormant_sampler=Added(Nullable(SAMPLER), lambda _: None),
 )
 
 SILENCES = Record(
@@ -142,6 +147,7 @@ ROSTER = Record(
     Roster,
     registry=REGISTRY,
     groups=Converted(Many(GROUP), dict.values, lambda groups: {group.name: group for group in groups}),
+    dormant_groups=Added(Many(GROUP), lambda _: []),
     silences=SILENCES,
     refused=Table(INTEGER),
     events=Many(EVENT),
