@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 SCHEMA = 1
@@ -87,15 +87,20 @@ class Event:
         }
 
 
+def utc(time: float) -> datetime:
+    """Unix seconds as a datetime. `datetime.fromtimestamp` ends in 2038 on 32-bit systems."""
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=time)
+
+
 def iso(time: float) -> str:
     """Unix seconds as ISO 8601 in UTC, with milliseconds only where there are any."""
-    moment = datetime.fromtimestamp(round(time, 3), UTC).replace(tzinfo=None)
+    moment = utc(round(time, 3)).replace(tzinfo=None)
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds") + "Z"
 
 
 def incident_id(time: float, label: str) -> str:
     """Name an incident by when it was raised. `label` tells apart those of the same second."""
-    return f"{datetime.fromtimestamp(time, UTC):%Y%m%dT%H%M%S}-{label}"
+    return f"{utc(time):%Y%m%dT%H%M%S}-{label}"
 
 
 def duration(seconds: float) -> str:

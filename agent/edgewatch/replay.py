@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
 
-from edgewatch.events import Event
+from edgewatch.events import Event, utc
 from edgewatch.ingest.message import Reading
 from edgewatch.ingest.recordings import Capture, Recording, Table
 from edgewatch.ingest.recordings.tables import CLOCK_CHANGE
@@ -73,5 +72,5 @@ def _over_summer_time(rows: Iterable[tuple[float, T]], pipeline: Pipeline) -> It
 def _starts_summer_time(start: float, end: float) -> bool:
     """Whether a gap holds the whole hour after 1, 2 or 3 o'clock on a Sunday in spring."""
     hour = (start // CLOCK_CHANGE + 1) * CLOCK_CHANGE
-    at = datetime.fromtimestamp(hour, UTC)
+    at = utc(hour)
     return hour + CLOCK_CHANGE <= end and 1 <= at.hour <= 3 and at.weekday() == SUNDAY and at.month in SPRING

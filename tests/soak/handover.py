@@ -35,4 +35,6 @@ if __name__ == "__main__":
         expected = json.loads((folder / "expected.json").read_text())
         assert {"cleared", "raised"} <= {state for _, state, _, _ in expected}
         assert what_follows(folder) == expected
+        released = Path(__file__).parents[1] / "state/format-1/incident"
+        assert "cleared" in {state for _, state, _, _ in what_follows(released)}
         print(f"The state opens on {platform.machine()}, and gives the same {len(expected)} events")

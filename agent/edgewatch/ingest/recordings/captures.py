@@ -6,11 +6,11 @@ import base64
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 
+from edgewatch.events import utc
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.recordings.dates import read_unix_or_iso
 from edgewatch.ingest.recordings.source import Source, quote
@@ -78,7 +78,7 @@ def _message(record: dict[str, Any]) -> Message:
 
 def capture_line(message: Message) -> bytes:
     """A message as a line of a capture."""
-    time = datetime.fromtimestamp(message.time, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ%z")
+    time = utc(message.time).strftime("%Y-%m-%dT%H:%M:%S.%fZ%z")
     record = {"tst": time, "topic": message.topic, "retain": int(message.retain)}
     try:
         record["payload"] = message.payload.decode()

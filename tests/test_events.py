@@ -1,0 +1,31 @@
+"""Dates far from today. `tests/soak/arm.sh` runs these on 32-bit ARM, whose C library stops at 2038."""
+
+import pytest
+
+from edgewatch.events import incident_id, iso
+from edgewatch.ingest.recordings import open_recording
+from edgewatch.pipeline import Pipeline
+from edgewatch.replay import replay
+from edgewatch.settings import Settings
+
+YEAR_2057 = 2_745_532_800  # 1 January
+
+
+@pytest.mark.parametrize(
+    ("time", "text", "label"),
+    [
+        (0.0, "1970-01-01T00:00:00Z", "19700101T000000-1"),
+        (1_800_000_000.25, "2027-01-15T08:00:00.250Z", "20270115T080000-1"),
+        (YEAR_2057 + 0.9996, "2057-01-01T00:00:01Z", "20570101T000000-1"),
+    ],
+)
+def test_any_time_is_written_in_utc(time, text, label):
+    assert (iso(time), incident_id(time, "1")) == (text, label)
+
+
+def test_a_recording_from_2057_is_replayed(tmp_path):
+    rows = [f"{YEAR_2057 + 60 * k},{k % 7},{k % 5 if k < 50 else ''}" for k in [*range(90), *range(150, 160)]]
+    (path := tmp_path / "future.csv").write_text("\n".join(["time,a,b", *rows]))
+    with open_recording(path) as recording:
+        events = list(replay(recording, Pipeline(Settings())))
+    assert events[0].to_json()["onset"] == "2057-01-01T00:49:00Z"
