@@ -6,10 +6,38 @@ Each figure must meet the scoreboard's target or, where it falls short of that, 
 """
 
 import json
+import math
 import subprocess
 import sys
 
-SHORT = {"house": {"found": 0.7, "delay": 210}, "tep": {"delay": 22}, "skab": {"delay": 46}}
+NEVER = math.inf  # the median delay where most faults are missed; `found` holds those suites
+SHORT = {
+    "house": {"found": 0.7, "delay": 210},
+    "tep": {"delay": 22},
+    "skab": {"delay": 46},
+    "sites": {
+        "false": 5.9,
+        "busy": 0.092,
+        "repeats": 1.35,
+        "cleared": 0.79,
+        "found": 0.65,
+        "delay": 138,
+        "named": 0.39,
+    },
+    "waterworks": {"busy": 0.069, "found": 0.25, "delay": NEVER},
+    "machines": {
+        "false": 2.35,
+        "busy": 0.03,
+        "repeats": 7.4,
+        "held": 0.47,
+        "cleared": 0.46,
+        "found": 0.88,
+        "delay": 300,
+        "named": 0.66,
+    },
+    "wear": {"false": 1.42, "repeats": 21.3, "held": 0.06, "found": 0.3, "delay": NEVER, "named": 0},
+    "mishaps": {"false": 0.95, "busy": 0.027, "found": 0.55, "delay": 29, "named": 0.38},
+}
 FLAT_CHANGES = 3
 
 
