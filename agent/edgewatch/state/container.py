@@ -25,6 +25,7 @@ MAGIC = b"edgewatch state\n"
 FORMAT = 2  # docs/code.md says when to raise it
 HEAD = struct.Struct(f"<{len(MAGIC)}sI")
 CHECKSUM = struct.Struct("<I")
+MEMBER_HEAD = struct.Struct("<26xHH")  # in a zip; the lengths of the two fields between it and the data
 BLOCK = 256 << 10  # bytes read at a time to check a file
 DOCUMENT = "document.json"
 
@@ -83,8 +84,10 @@ def read(file: BinaryIO) -> Any:
         with ZipFile(file) as archive:
             whole = json.loads(archive.read(DOCUMENT))
             for place in whole["arrays"]:
-                with archive.open(_member(place)) as member:
-                    reduce(getitem, place[:-1], whole["state"])[place[-1]] = npy.read_array(member)
+                # Reading through the archive would copy and check each byte again.
+                file.seek(archive.getinfo(_member(place)).header_offset)
+                file.seek(sum(MEMBER_HEAD.unpack(file.read(MEMBER_HEAD.size))), 1)
+                reduce(getitem, place[:-1], whole["state"])[place[-1]] = npy.read_array(file)
     except BadZipFile as error:
         raise Damaged(str(error)) from None
     return whole["state"]
@@ -101,7 +104,7 @@ def _checksum(file: BinaryIO) -> bytes:
 
 def _find_arrays(node: dict[str, Any] | list[Any], place: Place, found: dict[Place, NDArray[Any]]) -> None:
     for key, item in node.items() if isinstance(node, dict) else enumerate(node):
-        if type(item) in (dict, list):
+        if type(item) is dict or (type(item) is list and set(map(type, item)) != {float}):
             _find_arrays(item, (*place, key), found)
         elif type(item) is np.ndarray:
             found[*place, key] = item
