@@ -63,8 +63,9 @@ def test_a_break_in_time_raises_nothing_and_makes_no_samples(rig, wall, monotoni
 def test_overload_sheds_the_chatty_topic_and_keeps_the_quiet_ones(rig, broker, monkeypatch, caplog):
     monkeypatch.setattr(intake, "PATIENCE", 0.0)
     monkeypatch.setattr("edgewatch.service.session.CHUNK", 256)
-    with publisher(broker) as link:
+    with publisher(broker) as link, Client(broker, "quiet/9") as last:
         link.sendall(b"".join(packet("chatty", b"1") * 90 + packet(f"quiet/{k}", b"1") for k in range(10)))
+        wait_for(lambda: last.messages)  # an agent that reads as the broker sends would have no backlog
         rig.until(lambda: rig.pipeline.messages + rig.daemon.health().shed == 910)
     assert rig.status()["shed"] > 0
     assert "some are shed" in caplog.text
