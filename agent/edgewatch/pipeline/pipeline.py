@@ -93,7 +93,7 @@ class Pipeline:
         return self._take_events()
 
     def skip(self, time: float, jump: float | None = None) -> None:
-        """Go on from `time` after a gap, of which `jump` seconds (by default all) count for no deadline."""
+        """Go on from `time` after a gap, of which `jump` seconds (by default all) were not running time."""
         self.scheduler.skip(time, jump)
 
     def pause(self, time: float, seconds: float) -> list[Event]:

@@ -42,7 +42,7 @@ class Scheduler:
     def skip(self, time: float, jump: float | None = None) -> None:
         """Go on from `time` after a gap that is nobody's silence.
 
-        `jump` is the part of it that brings no deadline nearer, by default all: the agent was off, or the
+        `jump` is the part of it that was not running time, by default all: the agent was off, or the
         clock was set.
         """
         gap, roster = time - self.now, self.roster
@@ -55,12 +55,11 @@ class Scheduler:
         self.now = time
         for group in roster.groups.values():
             group.sampler.excuse(gap)
-            group.founded, group.joined = group.founded + gap, group.joined + gap
+            group.founded += gap
             if group.metronome and not 0 < gap < 2 * group.tick:
                 group.empty = 0
                 group.metronome.restart(time)
         if abs(gap) > TOLERANCE:
-            roster.registry.flooded += gap
             for sensor in roster.registry.sensors:
                 sensor.times = [moment + gap for moment in sensor.times]
                 sensor.seen, sensor.lag = sensor.seen + gap, Lag()
