@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from edgewatch.errors import EdgewatchError, InputError
+from edgewatch.events import Event
 from edgewatch.ingest.message import Message
 from edgewatch.publish import homeassistant
 from edgewatch.publish.topics import Topics
@@ -98,6 +99,19 @@ def test_events_lost_on_the_way_are_sent_again_in_order(broker, tmp_path, crash)
         events = rig.events()
         assert [event["seq"] for event in events][:raised] == list(range(1, raised + 1))
         assert (events[0]["state"], events[raised - 1]["state"]) == ("raised", "cleared")
+
+
+def test_an_event_whose_acknowledgement_is_lost_does_not_block_the_outbox(rig, monkeypatch):
+    event = Event("lost-1", "change", "cleared", rig.wall, rig.wall, (), (), "", seq=1)
+    with monkeypatch.context() as overload:  # paho keeps a message in flight until it handles the answer
+        overload.setattr(rig.daemon.connection.session._paho, "_handle_pubackcomp", lambda _: 0)
+        rig.daemon.state.record([event, replace(event, seq=2)])
+        for copies in range(1, 26):  # more than paho's usual limit of messages in flight
+            rig.until(lambda copies=copies: len(rig.client.events) >= copies, timeout=5)
+            rig.idle(int(outbox_sender.UNANSWERED_RETRY))
+    rig.idle(int(outbox_sender.UNANSWERED_RETRY))
+    assert list(dict.fromkeys(event["seq"] for event in rig.events())) == [1, 2]
+    assert rig.daemon.connection.connections == 1
 
 
 def test_a_frozen_broker_blocks_nothing_and_is_given_up(broker, tmp_path, monkeypatch):

@@ -49,6 +49,7 @@ def flat_out(message):
 def endure(label, flood, broker, daemon, live):
     """Returns the number of messages sent."""
     client, slowest = daemon.client, 0.0
+    wait_for(lambda: not client.request("status")["data"]["outbox"])  # the last run may have left an event
     events, before = len(client.events), client.request("status")["data"]
     with publisher(broker) as link, ThreadPoolExecutor(1) as pool:
         flooding = pool.submit(flood, link)

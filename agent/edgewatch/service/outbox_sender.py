@@ -11,6 +11,7 @@ log = logging.getLogger(__name__)
 
 GRACE = 5.0  # seconds after an outage before events go out, so that subscribers can return first
 REFUSED_RETRY = 30.0  # seconds before an event that the broker refused is offered again
+UNANSWERED_RETRY = 10.0  # the same for one with no answer: Mosquitto drops those too in an overload
 
 
 class OutboxSender:
@@ -18,7 +19,9 @@ class OutboxSender:
 
     def __init__(self, connection: Connection, topic: str) -> None:
         self._connection, self._topic = connection, topic
-        self._sent: tuple[int, int, int | None] | None = None  # the connection's number, seq and message id
+        self._sent: tuple[int, int] | None = None  # the connection's number and the event's seq
+        self._copies: list[int | None] = []  # the message ids under which it was sent
+        self._sent_at = 0.0
         self._not_before = 0.0
         self._refusal = ""
 
@@ -31,10 +34,13 @@ class OutboxSender:
             return False
         if not outbox:
             return False
-        if self._sent and self._sent[:2] == (connection.connections, outbox[0][0]):
-            if self._sent[2] not in session.receipts:
+        if self._sent == (connection.connections, outbox[0][0]):
+            answers = [session.receipts[copy] for copy in self._copies if copy in session.receipts]
+            if not answers:
+                if now - self._sent_at >= UNANSWERED_RETRY:
+                    self._send(outbox[0][1], now)
                 return False
-            refusal, self._sent = session.receipts[self._sent[2]], None
+            refusal, self._sent = answers[0], None
             if refusal and refusal != self._refusal:
                 log.error(
                     "The broker refuses events on %s (%s); check its access rules", self._topic, refusal
@@ -47,5 +53,10 @@ class OutboxSender:
         if outbox and now >= self._not_before:
             seq, payload = outbox[0]
             session.receipts.clear()
-            self._sent = (connection.connections, seq, connection.publish(self._topic, payload, qos=1))
+            self._sent, self._copies = (connection.connections, seq), []
+            self._send(payload, now)
         return not outbox
+
+    def _send(self, payload: bytes, now: float) -> None:
+        self._copies.append(self._connection.publish(self._topic, payload, qos=1))
+        self._sent_at = now

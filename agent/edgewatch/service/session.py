@@ -71,6 +71,7 @@ class Session:
         paho.on_connect, paho.on_disconnect = self._on_connect, self._on_disconnect
         paho.on_subscribe, paho.on_publish = self._on_subscribe, self._on_publish
         paho.on_message = lambda _client, _data, message: self._handled.append(message)
+        paho.max_inflight_messages = 0  # no limit, or lost acknowledgements would use it up
         paho.username_pw_set(access.username, access.password)
         if access.tls:
             paho.tls_set_context(access.tls)
