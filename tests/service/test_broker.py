@@ -102,14 +102,12 @@ def test_events_lost_on_the_way_are_sent_again_in_order(broker, tmp_path, crash)
 
 
 def test_an_event_whose_acknowledgement_is_lost_does_not_block_the_outbox(rig, monkeypatch):
+    monkeypatch.setattr(outbox_sender, "UNANSWERED_RETRY", 0.02)
     event = Event("lost-1", "change", "cleared", rig.wall, rig.wall, (), (), "", seq=1)
     with monkeypatch.context() as overload:  # paho keeps a message in flight until it handles the answer
         overload.setattr(rig.daemon.connection.session._paho, "_handle_pubackcomp", lambda _: 0)
         rig.daemon.state.record([event, replace(event, seq=2)])
-        for copies in range(1, 26):  # more than paho's usual limit of messages in flight
-            rig.until(lambda copies=copies: len(rig.client.events) >= copies, timeout=5)
-            rig.idle(int(outbox_sender.UNANSWERED_RETRY))
-    rig.idle(int(outbox_sender.UNANSWERED_RETRY))
+        rig.until(lambda: len(rig.client.events) > 25, timeout=10)  # paho's usual limit in flight is 20
     assert list(dict.fromkeys(event["seq"] for event in rig.events())) == [1, 2]
     assert rig.daemon.connection.connections == 1
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections import deque
 
 from edgewatch.service.broker import Connection
@@ -21,7 +22,7 @@ class OutboxSender:
         self._connection, self._topic = connection, topic
         self._sent: tuple[int, int] | None = None  # the connection's number and the event's seq
         self._copies: list[int | None] = []  # the message ids under which it was sent
-        self._sent_at = 0.0
+        self._sent_at = 0.0  # real time, like the session's other timeouts
         self._not_before = 0.0
         self._refusal = ""
 
@@ -37,8 +38,8 @@ class OutboxSender:
         if self._sent == (connection.connections, outbox[0][0]):
             answers = [session.receipts[copy] for copy in self._copies if copy in session.receipts]
             if not answers:
-                if now - self._sent_at >= UNANSWERED_RETRY:
-                    self._send(outbox[0][1], now)
+                if time.monotonic() - self._sent_at >= UNANSWERED_RETRY:
+                    self._send(outbox[0][1])
                 return False
             refusal, self._sent = answers[0], None
             if refusal and refusal != self._refusal:
@@ -54,9 +55,9 @@ class OutboxSender:
             seq, payload = outbox[0]
             session.receipts.clear()
             self._sent, self._copies = (connection.connections, seq), []
-            self._send(payload, now)
+            self._send(payload)
         return not outbox
 
-    def _send(self, payload: bytes, now: float) -> None:
+    def _send(self, payload: bytes) -> None:
         self._copies.append(self._connection.publish(self._topic, payload, qos=1))
-        self._sent_at = now
+        self._sent_at = time.monotonic()
