@@ -106,6 +106,14 @@ def test_the_values_decide_what_is_a_counter_unless_the_settings_do():
     assert run.samples[-1][1]["y"] == rising[-2]
 
 
+def test_a_counter_that_often_rolls_over_is_a_counter_and_a_pump_that_stops_is_not():
+    times, rng = every(1, 400), np.random.default_rng(0)
+    counts = np.cumsum(rng.integers(5, 15, 400)) % 256
+    run = Run(stream("x", times, counts), stream("y", times, (counts > 99) * rng.normal(50, 1, 400)), tick=1)
+    assert {name: view.kind for name, view in run.sensors.items()} == {"x": "counter", "y": "measurement"}
+    assert 5 * HOUR <= np.nanmin(run.column("x")[-100:]) < np.nanmax(run.column("x")[-100:]) < 15 * HOUR
+
+
 def test_a_retained_value_names_a_sensor_and_never_trains():
     retained = [Message(START + t, topic, b"999", True) for t in every(1, 50, 0.1) for topic in ("a", "dead")]
     run = Run(stream("a", every(1, 50)), retained, tick=1)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from edgewatch.ingest.message import Kind, Message, Reading
 from edgewatch.ingest.payloads import PayloadReader
 from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
-from edgewatch.ingest.registry import Sensor, seems_counter
+from edgewatch.ingest.registry import Sensor, rolls_over, seems_counter
 from edgewatch.settings import Settings
 
 MOST_NAMES = 20_000  # listed, of sensors and of what is set aside; bounds memory under a flood of topics
@@ -21,6 +21,7 @@ class Tally:
     sensor: Sensor
     count: int = 0
     last: float = math.nan
+    previous: float = math.nan
     least: float = math.inf
     most: float = -math.inf
     falls: int = 0
@@ -58,7 +59,10 @@ class Census:
                 return
             tally = self.tallies[source] = Tally(Sensor.first_seen(time, source, kind, self.settings))
         tally.count += 1
-        tally.falls += value < tally.last
+        tally.falls += value < tally.last and not (
+            2 * value < tally.last and rolls_over(tally.previous, tally.last, value)
+        )
+        tally.previous = tally.last
         tally.rises += value > tally.last
         tally.last, tally.least, tally.most = value, min(tally.least, value), max(tally.most, value)
         if not retained:

@@ -22,13 +22,20 @@ STALE = 86400.0  # seconds after which an unheard candidate gives way to any new
 JOIN, JOIN_IN_FLOOD = 3, 10  # ticks in which a candidate must have reported
 SURVEY = (4, 6, 8, 11, 16, 24, 32, 48)  # after this many readings, a sensor's interval is estimated anew
 RISES = 100  # steps up, nearly without a fall, that no measurement makes
+SHORTEST_COUNT = 8  # rises between two rollovers, at least
 FALLS = 5  # steps down that it takes at least to doubt a counter
+
+
+def rolls_over(previous: ArrayLike, latest: ArrayLike, value: ArrayLike) -> NDArray[np.bool_]:
+    """Whether `value` starts a count again, after a small rise from `previous` to `latest`."""
+    rise = np.subtract(latest, previous)
+    return np.asarray((rise > 0) & (rise * SHORTEST_COUNT < latest) & (np.multiply(value, 2) < latest))
 
 
 def seems_counter(counter: ArrayLike, falls: ArrayLike, rises: ArrayLike) -> NDArray[np.bool_]:
     """Whether sensors' steps show them to be counters, given whether they were taken for one so far.
 
-    A counter falls only when it is reset, and a measurement about as often as it rises.
+    A counter seldom falls, if rollovers are not counted, and a measurement about as often as it rises.
     """
     stays = np.less(falls, np.maximum(FALLS, np.divide(rises, 2)))
     return np.where(counter, stays, np.greater_equal(rises, RISES * np.maximum(1, np.multiply(falls, 2))))

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edgewatch.ingest.columns import Columns, Floats, Mask, column
+from edgewatch.ingest.registry import rolls_over
 from edgewatch.ingest.rhythm import HOLD, Rhythm
 
 RATE_PERIOD = 3600.0  # seconds; a rate is per hour, so that kilowatt-hours give kilowatts
@@ -80,7 +81,10 @@ class Sampler(Columns):
             heard = np.fmax(rhythm.heard, times)
         else:
             heard = np.where(fresh, times, rhythm.heard)
-        rhythm.observe(heard, steps)
+        signs = steps
+        if np.count_nonzero(values + steps < 0):  # some value has fallen by more than half
+            signs = np.where(rolls_over(self.previous, self.reading, values), math.nan, steps)
+        rhythm.observe(heard, signs)
         current = self._rates(values, steps, heard, fresh) if self.counters else values
         if complete:
             rhythm.all_heard = time - rhythm.tick
