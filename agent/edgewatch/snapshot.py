@@ -13,7 +13,7 @@ Phase = Literal["learning", "watching", "paused"]
 
 @dataclass(frozen=True)
 class Edge:
-    """A learned relationship. `tree` marks the edges of the graphical lasso's spanning tree."""
+    """A learned relationship. `tree` marks the edges of the graphical lasso's forest, which all are."""
 
     a: str
     b: str
@@ -23,7 +23,7 @@ class Edge:
 
 @dataclass(frozen=True)
 class Graph:
-    """A learned graph. `exact` says that its tree is the lasso's optimum at `penalty` (λ)."""
+    """A learned graph. `exact` says that its forest is the lasso's optimum at `penalty` (λ)."""
 
     edges: tuple[Edge, ...] = ()
     penalty: float = 0.0

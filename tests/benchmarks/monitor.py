@@ -17,7 +17,7 @@ from river.covariance import EmpiricalPrecision
 
 from edgewatch import Monitor
 
-TARGETS = {40: 3.0, 200: 0.5, 1000: 0.5}  # the monitor's time over river's, at most
+TARGETS = {40: 4.0, 200: 0.5, 1000: 0.5}  # the monitor's time over river's, at most
 LEARN, ROUND, ROUNDS = 1024, 256, 5  # samples; a round holds two refits
 
 

@@ -1,11 +1,8 @@
 """Simulated sensors, and a way to play them to a monitor."""
 
-from types import SimpleNamespace
-
 import numpy as np
 
 from edgewatch import Monitor
-from edgewatch.detect.channels import PAIR
 
 LEARN, TICK = 1000, 60.0
 
@@ -35,12 +32,6 @@ def play(rows, monitor=None, start=0, **options):
     return [
         (t, event) for t, row in enumerate(rows, start) for event in monitor.update(t * monitor.tick, row)
     ]
-
-
-def all_alike(size):
-    """What `Pairs.update` takes after the model, for sensors that are all tame, ready and healthy."""
-    ones = np.ones((PAIR + 1, size), np.float32)
-    return SimpleNamespace(tame=ones[0], usual=ones, limit=ones), ones[0] > 0, ones[0] < 0, []
 
 
 def story(events):

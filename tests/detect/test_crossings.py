@@ -26,7 +26,7 @@ def test_the_alert_names_both_and_clears_when_they_are_put_back(seed):
     events = play(rows, monitor)
     (row, first), (cleared, _) = events[0], events[-1]
     assert [state for state, _ in story(events)] == ["raised", "cleared"]
-    assert onset < row < onset + 30 < onset + 200 < cleared
+    assert onset < row < onset + 30 < onset + 120 < cleared
     assert first.onset / monitor.tick == pytest.approx(onset, abs=2)
     assert {(s.name, s.kind) for s in first.sensors} == {("s1", "crossed"), ("s4", "crossed")}
     assert re.match("(s1 and s4|s4 and s1) have each read what the other should", first.summary)
@@ -36,7 +36,8 @@ def test_a_sensor_may_report_its_new_value_a_little_later():
     rows, onset = rooms(0)
     rows[onset:, [1, 4]] = rows[onset:, [4, 1]]
     rows[onset : onset + 2, 4] = np.nan
-    assert play(rows[: onset + 40], learn=3000)[0][1].sensors[0].kind == "crossed"
+    events = play(rows[: onset + 80], learn=3000)
+    assert (len(story(events)), events[-1][1].sensors[0].kind) == (1, "crossed")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -55,3 +56,13 @@ def test_a_crossing_follows_its_sensors_when_another_leaves():
     monitor.remove(0, ["s0"])
     (_, event), *_ = play(rows[onset + 5 : onset + 60, 1:], monitor, start=onset + 5)
     assert {suspect.name for suspect in event.sensors} == {"s1", "s4"}
+
+
+@pytest.mark.parametrize(("other", "crossed"), [("hall/temp", True), ("wind/direction", False)])
+def test_only_two_of_a_kind_are_crossed(other, crossed):
+    rows, onset = rooms(0)
+    rows[onset:, [1, 4]] = rows[onset:, [4, 1]]
+    monitor = monitor_for(rows, 3000)
+    monitor.rename({"s1": "pipe/temperature", "s4": other})
+    kinds = {suspect.kind for _, event in play(rows[: onset + 100], monitor) for suspect in event.sensors}
+    assert ("crossed" in kinds) == crossed

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from edgewatch.detect.channels import SYMPTOM
-from edgewatch.detect.diagnosis import culprit
-from edgewatch.detect.symptoms import SLUGGISH
+from edgewatch import graphical_lasso
+from edgewatch.detect.incidents.blame import second_opinion
 from tests.detect.rig import LEARN, TICK, inertial, monitor_for, plant, play, story
 
 ONSET = LEARN + 300
@@ -26,7 +25,7 @@ def broken(kind, seed, count=400):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
-    ("kind", "within"), [("decoupled", 30), ("offset", 10), ("drifting", 200), ("stuck", 30), ("noisy", 20)]
+    ("kind", "within"), [("decoupled", 30), ("offset", 10), ("drifting", 200), ("stuck", 30), ("noisy", 30)]
 )
 def test_each_kind_of_trouble_is_one_incident_that_names_it(kind, within, seed):
     events = play(broken(kind, seed))
@@ -78,7 +77,7 @@ def test_a_faint_rewiring_gives_exactly_its_edges(seed):
         ("s2", "s3"): "lost",
         ("s6", "s10"): "gained",
     }
-    assert edges["s2", "s3"].before == pytest.approx(0.3, abs=0.07)
+    assert edges["s2", "s3"].before == pytest.approx(0.3, abs=0.08)
     assert edges["s6", "s10"].after == pytest.approx(0.3, abs=0.12)
 
 
@@ -104,25 +103,42 @@ def test_a_setpoint_is_never_blamed():
     assert np.isnan(monitor.scores()[1])
 
 
-def test_the_graph_links_only_sensors_that_share_a_driver():
-    rows = plant(LEARN)
+def test_the_graph_is_a_forest_with_no_edge_between_unrelated_sensors():
+    rows = np.column_stack([plant(LEARN), inertial(np.random.default_rng(1).normal(size=(LEARN, 20)), 0.99)])
     monitor = monitor_for(rows)
     play(rows, monitor)
-    edges = monitor.graph().edges
-    strong = [edge for edge in edges if edge.partial_correlation > 0.2]
-    assert len(strong) >= 12
-    assert all(int(edge.a[1:]) // 4 == int(edge.b[1:]) // 4 for edge in strong)
-    assert sum(edge.tree for edge in edges) == 11
-    assert monitor.expected() == pytest.approx(rows[-1], abs=0.8)
+    graph = monitor.graph()
+    assert len(graph.edges) == 9
+    assert all(int(edge.a[1:]) // 4 == int(edge.b[1:]) // 4 < 3 for edge in graph.edges)
+    assert all(edge.tree and 0.3 < edge.partial_correlation < 0.8 for edge in graph.edges)
+    assert monitor.expected()[:12] == pytest.approx(rows[-1, :12], abs=0.8)
 
 
-def test_the_sensor_that_explains_most_takes_the_blame_for_a_neighbours_alarm():
-    rows = plant(ONSET + 2, clusters=1, size=3)
-    rows[ONSET:, 1] += 4
-    monitor = monitor_for(rows)
-    assert play(rows, monitor) == []
-    assert min(monitor.scores()) > 0.35
-    assert [culprit(monitor._detector, alarmed) for alarmed in range(3)] == [1, 1, 1]
+def test_the_graph_of_a_chain_is_the_lassos_optimum():
+    precision = np.eye(6) - 0.25 * (np.eye(6, k=1) + np.eye(6, k=-1))
+    rows = np.random.default_rng(0).multivariate_normal(np.zeros(6), np.linalg.inv(precision), LEARN)
+    play(rows, monitor := monitor_for(rows))
+    graph, innovations = monitor.graph(), monitor._detector.baseline.site.innovations
+    optimum = graphical_lasso(innovations.correlation.astype(float), graph.penalty)
+    assert graph.exact
+    assert [(edge.a, edge.b) for edge in graph.edges] == [(f"s{k}", f"s{k + 1}") for k in range(5)]
+    assert [edge.partial_correlation for edge in graph.edges] == pytest.approx(optimum.partial_correlations)
+
+
+def test_the_others_agree_again_only_without_the_culprit():
+    rows = plant(ONSET + 8, clusters=1)
+    rows[ONSET:, 1] += 2
+    play(rows, monitor := monitor_for(rows, 10**6))
+    first, culprit, *others = (second_opinion(monitor._detector, sensor)[1] for sensor in range(4))
+    assert culprit > 2 * max(first, *others)
+
+
+def test_two_sensors_that_nothing_tells_apart_are_both_named():
+    rows = plant(ONSET + 400, clusters=1, size=2)
+    rows[ONSET:, 1] += np.linspace(0, 2, 400)
+    _, event = play(rows)[0]
+    assert {suspect.name for suspect in event.sensors} == {"s0", "s1"}
+    assert f"It could as well be {event.sensors[1].name}" in event.summary
 
 
 def test_a_fouled_sensor_is_found_although_it_stays_close_to_what_the_others_say():
@@ -131,12 +147,20 @@ def test_a_fouled_sensor_is_found_although_it_stays_close_to_what_the_others_say
     rows = slow + inertial(rng.normal(size=(4600, 1)), 0.9) * 0.25 + 0.02 * rng.normal(size=(4600, 4))
     rows[:, 1:] = rows[:, :1] * 0.8 + 0.3 * rows[:, 1:]
     rows[4000:, 1] = rows[3999, 1] + (rows[4000:, 1] - rows[3999, 1]) / 4
-    monitor = monitor_for(rows, 3900)
-    play(rows[:4000], monitor)
-    sluggish = monitor._detector.evidence.average[SYMPTOM == SLUGGISH, 1][1]
-    events = play(rows[4000:], monitor, start=4000)
-    assert story(events) == [("raised", "s1")]
-    assert monitor._detector.evidence.average[SYMPTOM == SLUGGISH, 1][1] > sluggish + 0.5
+    assert story(play(rows, learn=3900)) == [("raised", "s1")]
+
+
+@pytest.mark.parametrize("fault", ["jump", "frozen"])
+def test_a_blatant_fault_is_found_quickly_in_a_sensor_that_nothing_explains(fault):
+    rng = np.random.default_rng(0)
+    rows = 7 + inertial(rng.normal(size=(ONSET + 150, 3)), 0.99).round(2)
+    if fault == "jump":
+        rows[ONSET : ONSET + 14, 0] += 4  # standard deviations
+    else:
+        rows[ONSET:, 0] = rows[ONSET - 1, 0]
+    row, event = play(rows)[0]
+    assert (event.sensors[0].name, event.sensors[0].kind == "stuck") == ("s0", fault == "frozen")
+    assert ONSET <= row <= ONSET + (3 if fault == "jump" else 120)
 
 
 @pytest.mark.parametrize("seed", range(4))

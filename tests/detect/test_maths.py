@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 
 from edgewatch import RunningCovariance
-from edgewatch.detect.edges import CONFIRMED, changed_edges
-from edgewatch.detect.moments import SPANS
-from edgewatch.detect.pairs import Pairs
-from edgewatch.detect.regression import Standing, regress
-from edgewatch.detect.training import Training
-from tests.detect.rig import all_alike
+from edgewatch.detect.arrays import NEW
+from edgewatch.detect.baseline.features import CLOCK, LAG, LEVEL, PREVIOUS, STEP, VALUE, column
+from edgewatch.detect.baseline.local_sums import LEARNED
+from edgewatch.detect.baseline.moments import SPANS
+from edgewatch.detect.baseline.selection import choose, ridges
+from edgewatch.detect.baseline.site import Site
+from edgewatch.detect.baseline.site_sums import SiteSums
+from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.incidents.edges import changed_edges
+from edgewatch.detect.tuning import PREDICTORS, TUNING
+from tests.detect.rig import monitor_for, plant, play
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
 
@@ -42,33 +47,69 @@ def test_missing_values_leave_the_running_covariance_unbiased(seed):
     assert running.covariance == pytest.approx(np.cov(rows.T), abs=0.12)
 
 
-def test_the_weights_are_least_squares_on_the_chosen_predictors(seed):
-    correlation = np.corrcoef(mixed(np.random.default_rng(seed), 500, 14).T)
-    chosen, weights, left = regress(
-        correlation, np.full(14, 0.01), Standing(np.full(14, 500.0), np.ones(14, bool), np.zeros(14, bool))
+def site_sums(sensors):
+    sums = SiteSums()
+    sums.regroup(np.full(sensors, NEW))
+    return sums
+
+
+def train(sums, rng, previous, usable=True):
+    """One block with these previous values, and noise for the other features. Returns all the features."""
+    features = rng.normal(size=(len(previous), 3, previous.shape[1] + 1))
+    features[:, PREVIOUS, :-1] = previous
+    usable = np.broadcast_to(usable, previous.shape[1])
+    sums.add(features.reshape(len(features), -1), usable, usable * 1.0)
+    sums.commit(1e9)
+    return np.concatenate((features, features[:, [PREVIOUS]] + features[:, [STEP]]), 1)
+
+
+def test_the_predictors_are_those_of_forward_selection(seed):
+    rng, sums, p = np.random.default_rng(seed), site_sums(10), 10
+    rows = train(sums, rng, 5 * mixed(rng, 600, p)).reshape(600, -1)
+    site, nothing = Site(sums, 1), np.full((1, PREDICTORS), column(VALUE, CLOCK, p))
+    ridged = np.corrcoef(rows.T) + np.diag(ridges(site, TUNING)[LEVEL])
+    target, others = column(VALUE, 0, p), column(np.arange(4)[:, None], np.arange(1, p), p).ravel()
+
+    def left(columns):
+        return 1 - ridged[target, columns] @ np.linalg.solve(
+            ridged[np.ix_(columns, columns)], ridged[columns, target]
+        )
+
+    chosen = choose(site, LEVEL, np.array([0]), np.ones((1, p)), nothing, TUNING)[0].tolist()
+    chosen = [each for each in chosen if each != nothing[0, 0]]
+    assert chosen
+    for count in range(1, len(chosen) + 1):
+        best = min(left([*chosen[: count - 1], each]) for each in others if each not in chosen[: count - 1])
+        assert left(chosen[:count]) == pytest.approx(best, abs=1e-4)
+
+
+def test_other_predictors_and_back_leave_the_overall_regression_as_it_was(seed):
+    rows = plant(1500, seed, clusters=1)
+    play(rows, monitor := monitor_for(rows, 2000))
+    baseline = monitor._detector.baseline
+    sums, before = baseline.local_sums, baseline.whole_fit()
+    predictors, count = sums.columns()[..., 1:-1], sums.products[LEARNED, ..., 0, 0].copy()
+    others = predictors.copy()
+    others[LEVEL, 0, 0] = column(LAG, 3, 4)
+    for each in others, predictors:
+        sums.restructure(baseline.site, each, 0)
+    after = baseline.whole_fit()
+    assert sums.products[LEARNED, ..., 0, 0] == pytest.approx(count)
+    assert after.variance[..., -1] * after.unit**2 == pytest.approx(
+        before.variance[..., -1] * before.unit**2, rel=0.15
     )
-    ridged = correlation + 0.01 * np.eye(14)
-    for target in range(14):
-        used = chosen[target][weights[target] != 0]
-        assert target not in used
-        assert used[0] == abs(correlation[target] * (np.arange(14) != target)).argmax()
-        direct = np.linalg.solve(ridged[np.ix_(used, used)], ridged[used, target])
-        assert weights[target][: len(used)] == pytest.approx(direct)
-        assert left[target] == pytest.approx(1.01 - direct @ ridged[used, target])
+    assert np.linalg.eigvalsh(sums.products[LEARNED].astype(float)).min() > -0.01
 
 
 def test_an_absent_sensor_keeps_its_relation_while_the_others_move_away(seed):
-    rng, training = np.random.default_rng(seed), Training()
-    training.regroup(np.full(3, -1))
-    for block in range(12):
+    rng, sums = np.random.default_rng(seed), site_sums(3)
+    for block in range(11):
         away = block >= 6
-        for _ in range(127):
-            x, y = rng.normal(size=2) * (1 + away) + 5 * away
-            values = np.array([x, y, 0 if away else 2 * x + 0.1 * rng.normal()])
-            training.add(np.concatenate([rng.normal(size=3), values, [0, 1]]), np.array([0, 0, away]), 0)
-        training.commit(1e9)
-    whole = training.moments.whole(3)
-    mean, covariance = whole.mean[3:6], whole.covariance[3:6, 3:6]
+        x, y = rng.normal(size=(2, 127)) * (1 + away) + 5 * away
+        third = (2 * x + 0.1 * rng.normal(size=127)) * (not away)
+        train(sums, rng, np.column_stack([x, y, third]), [True, True, not away])
+    whole = sums.moments.whole(3)
+    mean, covariance = whole.mean[:3], whole.covariance[:3, :3]
     assert mean[0] > 2
     assert mean[2] == pytest.approx(2 * mean[0], abs=0.2)
     assert covariance[2, 0] / covariance[0, 0] == pytest.approx(2, abs=0.05)
@@ -76,61 +117,45 @@ def test_an_absent_sensor_keeps_its_relation_while_the_others_move_away(seed):
 
 
 def test_late_sensors_get_the_moments_that_they_would_have_had_all_along(seed):
-    rng, training = np.random.default_rng(seed), Training()
+    rng, sums = np.random.default_rng(seed), site_sums(6)
     joins = np.array([0, 0, *np.sort(rng.choice(np.arange(10, 24), 4, replace=False))])
     mixing = np.column_stack([np.eye(2), rng.normal(size=(2, 4))])
-    training.regroup(np.full(6, -1))
     for block in range(32):
         rows = rng.normal(block / 4, 1, (127, 2)) @ mixing + 0.05 * rng.normal(size=(127, 6))
-        for values in rows * (joins <= block):
-            training.add(np.concatenate([rng.normal(size=6), values, [0, 1]]), joins > block, 0)
-        training.commit(1e9)
-        assert len(training.moments.spans) <= SPANS
-    whole = training.moments.whole(6)
-    mean, covariance = whole.mean[6:12], whole.covariance[6:12, 6:12]
+        train(sums, rng, rows * (joins <= block), joins <= block)
+        assert len(sums.moments.spans) <= SPANS
+    whole = sums.moments.whole(6)
+    mean, covariance = whole.mean[:6], whole.covariance[:6, :6]
     assert mean == pytest.approx(mean[:2] @ mixing, abs=0.05)
     assert covariance == pytest.approx(mixing.T @ covariance[:2, :2] @ mixing, rel=0.03, abs=0.15)
     assert np.linalg.eigvalsh(covariance)[0] > 0
 
 
+def cusums(rng, rho, scale=1.0):
+    """After the correlations `rho`, one column a pair of sensors. The last 200 rows do not train."""
+    rows = rng.normal(size=(len(rho), 2 * rho.shape[1]))
+    rows[:, 1::2] = rho * rows[:, ::2] + np.sqrt(1 - rho**2) * rows[:, 1::2]
+    rows[-200:] *= scale
+    play(rows[:-200], monitor := monitor_for(rows, 10**6))
+    monitor._detector.sensors.tainted[:] = True
+    play(rows[-200:], monitor, start=len(rows) - 200)
+    return monitor._detector.check(Pairs).cusum
+
+
 def test_a_pair_gathers_evidence_only_for_the_way_that_it_moved(seed):
     rng = np.random.default_rng(seed)
-    before = rng.uniform(-0.3, 0.9)
-    after = before - 0.6 * (1 - before**2)
-
-    class Model:
-        correlation = np.array([[1, before], [before, 1]], np.float32)
-        tree, samples = np.zeros((2, 0), int), np.full(2, 1e6)
-
-    def evidence(rho, liveliness=1.0):
-        pairs = Pairs(tainted=99)  # as in an incident, so that the change is not learned as wandering
-        pairs.regroup(np.full(2, -1))
-        for row in liveliness * rng.multivariate_normal([0, 0], [[1, rho], [rho, 1]], 800):
-            if pairs.add(row, rng.random(2) > 0.1):
-                pairs.update(Model, *all_alike(2))
-        return pairs.cusum[0, 1], pairs.cusum[1, 0]
-
-    assert max(evidence(before)) < 8
-    assert max(evidence(before, 1.3)) < 12
-    rise, fall = evidence(after)
-    assert rise < 3 < 30 < fall
+    rho = np.full((1200, 2), before := rng.uniform(-0.1, 0.9))
+    rho[-200:, 1] = before - 0.7 * (1 - before**2)
+    cusum = cusums(rng, rho, scale=1.15)
+    assert max(cusum[0, 1], cusum[1, 0], cusum[2, 3]) < min(12, cusum[3, 2]) and cusum[3, 2] > 8
 
 
 def test_a_correlation_that_has_always_wandered_gathers_less_evidence_than_a_steady_one(seed):
-    class Model:
-        correlation = np.eye(4, dtype=np.float32)
-        tree, samples = np.zeros((2, 0), int), np.full(4, 1e6)
-
-    rng, pairs = np.random.default_rng(seed), Pairs()
-    pairs.regroup(np.full(4, -1))
-    rows, rho = rng.normal(size=(3200, 4)), np.zeros((3200, 2))
-    rho[:, 0] = rng.uniform(-0.5, 0.5, 32).repeat(100)
-    rho[-200:] = 0.45
-    rows[:, 1::2] = rho * rows[:, ::2] + np.sqrt(1 - rho**2) * rows[:, 1::2]
-    for row in rows:
-        if pairs.add(row, np.ones(4, bool)):
-            pairs.update(Model, *all_alike(4))
-    assert pairs.cusum[0, 1] < 7 < pairs.cusum[2, 3]
+    rng, rho = np.random.default_rng(seed), np.zeros((2400, 6))
+    rho[:, 0] = np.tile([0.5, -0.5], 6).repeat(200)
+    rho[-200:, :2] = 0.5
+    cusum = cusums(rng, rho)
+    assert 1.5 * cusum[0, 1] < cusum[2, 3]
 
 
 def test_one_changed_entry_is_one_changed_edge(seed):
@@ -141,8 +166,8 @@ def test_one_changed_entry_is_one_changed_edge(seed):
     after[a, a + 1] = after[a + 1, a] = 0.35
     scale = np.outer(*[np.linalg.inv(before).diagonal() ** -0.5] * 2)
     old, new = np.linalg.inv(before) * scale, np.linalg.inv(after) * scale
-    bar = np.full((8, 8), CONFIRMED)
-    (edge,) = changed_edges(old, new, 2000, bar, bar < 0)
+    bar = np.full((8, 8), TUNING.edge)
+    (edge,) = changed_edges(old, new, 2000, bar, bar < 0, TUNING)
     assert (edge.a, edge.b, edge.change) == (a, a + 1, "reversed")
     assert (edge.before, edge.after) == pytest.approx((0.35, -0.35), abs=0.06)
-    assert changed_edges(old, old, 2000, bar, bar < 0) == []
+    assert changed_edges(old, old, 2000, bar, bar < 0, TUNING) == []

@@ -7,6 +7,7 @@ import pytest
 
 from edgewatch import Monitor
 from edgewatch.state import codec
+from edgewatch.state.monitor import MONITOR
 from tests.detect.rig import TICK, monitor_for, plant, play, story
 
 JOINS, END = 3000, 3900
@@ -64,8 +65,20 @@ def test_any_coming_and_going_leaves_a_sound_model_that_survives_saving(seed):
             outcomes.append((events + each.update(t * TICK, values), each.scores().tobytes()))
         assert outcomes[0] == outcomes[1]
     assert monitor.watched.any()
-    moments = monitor._detector.baseline.training.moments.whole(len(monitor.names))
+    moments = monitor._detector.baseline.site_sums.moments.whole(len(monitor.names))
     spread = np.sqrt(moments.covariance.diagonal()) + 1e-20
     assert (
         np.linalg.eigvalsh(moments.covariance / spread / spread[:, None])[0] > -0.25
     )  # inferred with a ridge
+
+
+def test_a_check_that_the_saved_state_lacks_starts_empty_while_the_others_watch():
+    rows = plant(2100)
+    rows[1250:1280, 1] += 3
+    rows[2000:, 5] = rows[1999, 5]
+    play(rows[:1200], monitor := monitor_for(rows))
+    document = MONITOR.dump(monitor)
+    del document["detector"]["checks"]["stuck"], document["detector"]["evidence"]["channels"]["stuck-1"]
+    events = play(rows[1200:], MONITOR.load(document, {}), start=1200)
+    assert story(events) == [("raised", "s1"), ("cleared", "s1"), ("raised", "s5")]
+    assert events[-1][1].sensors[0].kind == "stuck"

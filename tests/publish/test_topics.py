@@ -48,7 +48,7 @@ def test_the_graph_marks_its_tree_and_ignores_time():
     state = snapshot(NAMES)
     graph = json.loads(graph_payload(state))
     assert graph["sensors"] == NAMES
-    assert sum(edge["tree"] for edge in graph["edges"]) == len(NAMES) - 1 < len(graph["edges"])
+    assert sum(edge["tree"] for edge in graph["edges"]) == len(NAMES) - 1
     assert graph["groups"] == [{"name": "", "lambda": 0.3, "exact": True}]
     assert graph_payload(replace(state, time=NOW + 5, samples=1)) == graph_payload(state)
 

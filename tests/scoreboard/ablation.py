@@ -2,46 +2,38 @@
 
     python -m tests.scoreboard.ablation SCOREBOARD [PART ...]
 
-It runs the monitor in this process, on seed 0, with the long healthy recordings cut to 20,000 rows.
+It runs the monitor itself, on the first rows of some of the recordings of seed 0.
 """
 
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import copy
-import dataclasses
 import sys
-from contextlib import ExitStack
-from types import SimpleNamespace
+from contextlib import nullcontext
+from dataclasses import replace
+from multiprocessing import Pool
 from unittest.mock import patch
 
 import numpy as np
 
 from edgewatch import Monitor
-from edgewatch.detect import (
-    baseline,
-    caution,
-    diagnosis,
-    edges,
-    evidence,
-    limits,
-    model,
-    pairs,
-    symptoms,
-    wander,
-)
-from edgewatch.detect.channels import MARGIN, SYMPTOM
+from edgewatch.detect.evidence import CHANNELS
+from edgewatch.detect.incidents import edges, incidents
+from edgewatch.detect.tuning import TUNING
 
-ROWS = 20_000
-SUITES = ["plant", "house", "water", "batadal", "tep", "skab"]
-FIGURES = ["false", "busy", "found", "delay", "named", "exact", "latency", "stray edges"]
+ROWS = 16_000
+CHOSEN = {
+    "sites": lambda case: case.name.endswith("-0"),
+    "plant": lambda case: case.name in [f"rewire-{k}" for k in range(10)],
+}
+FIGURES = ["false", "busy", "found", "delay", "named", "exact", "latency"]
 
 
 class LeastSquares:
     """In place of FOLk-DGM: regress each sensor afresh on the samples since the onset."""
 
-    def __init__(self, weights, *_):
+    def __init__(self, weights, *_, **__):
         self.weights = weights
 
     def update(self, moment, _):
@@ -49,105 +41,56 @@ class LeastSquares:
         self.difference = np.eye(len(moment)) - precision / precision.diagonal()[:, None] - self.weights
 
 
-def mute(*kinds):
-    real = evidence.limits
-
-    def muted(*arguments):
-        found = real(*arguments)
-        return dataclasses.replace(
-            found, limit=found.limit * np.where(np.isin(SYMPTOM, kinds), 1e6, 1)[:, None]
-        )
-
-    return [(evidence, "limits", muted)]
+def muted(*names):
+    pairs = zip(CHANNELS, TUNING.thresholds, strict=True)
+    return replace(TUNING, thresholds=tuple(1e6 if check.name in names else k for (check, _), k in pairs))
 
 
-def no_tree(_):
-    return SimpleNamespace(edges=np.zeros((0, 2), int), penalty=0.0, exact=False)
-
-
-# Each part's (module, name, replacement)s. These act only while watching, so they share one learning.
-WATCHING = {
-    "nothing": [],
-    "high and low": mute(symptoms.HIGH, symptoms.LOW),
-    "erratic": mute(symptoms.ERRATIC),
-    "astray": mute(symptoms.ASTRAY),
-    "sluggish": mute(symptoms.SLUGGISH),
-    "frozen": mute(symptoms.FROZEN),
-    "rewired": mute(symptoms.REWIRED),
-    "crossed": mute(symptoms.CROSSED),
-    "FOLk-DGM": [(edges, "DifferenceLearner", LeastSquares)],
-    "second pair": [(pairs, "SECOND", 0)],
-    "blame": [(diagnosis, "culprit", lambda detector, alarmed: alarmed)],
-    "student": [(limits, "FREEDOM", 1e4)],
-    "margins": [(limits, "MARGIN", np.ones_like(MARGIN))],
-    "bounded inputs": [(limits, "REACH", 1e3)],
-    "caution": [(caution, "MOST", 1)],
-}
-LEARNING = {
-    "tree": [(model, "tree_lasso", no_tree)],
-    "traced correlations": [(model, "AGREEMENT", 0)],
-    "glitch filter": [(baseline, "GLITCH", np.inf)],
-    "wandering": [(wander, "DEVIATIONS", 0)],
-    "daily cycle": [(baseline, "DAY", np.inf)],
+# A part's suite, and the tuning or the (module, name, replacement) that takes it out.
+PARTS = {
+    "nothing": ("sites", TUNING),
+    "local regressions": ("sites", replace(TUNING, reach=1e-3, extrapolation=0.0)),
+    "leverage": ("sites", replace(TUNING, leverage=1e-3, extrapolation=0.0)),
+    "kurtosis": ("sites", replace(TUNING, tail=0.0)),
+    "second opinion": ("sites", (incidents, "blame", lambda detector, sensors: detector.score[sensors])),
+    **{name: ("sites", muted(name)) for name in ("level", "misfit", "noise", "sluggish", "shift", "stuck")},
+    "nothing in plant": ("plant", TUNING),
+    "pairs": ("plant", muted("pairs")),
+    "forest": ("plant", replace(TUNING, head_start=0.0)),
+    "FOLk-DGM": ("plant", (edges, "DifferenceLearner", LeastSquares)),
 }
 
 
-def without(replacements):
-    stack = ExitStack()
-    for replacement in replacements:
-        stack.enter_context(patch.object(*replacement))
-    return stack
+def shortened(case):
+    faults = tuple(fault for fault in case.faults if fault.end <= ROWS)
+    rows = min([ROWS, *(fault.onset for fault in case.faults if fault.end > ROWS)])
+    return replace(case, rows=case.rows[:rows], faults=faults)
 
 
-def play(score, case, monitor, stop):
-    events = []
-    for row in range(monitor.samples, min(stop, len(case.rows))):
-        for event in monitor.update(score.EPOCH + row * case.period, case.rows[row]):
-            changed = frozenset(frozenset((int(edge.a), int(edge.b))) for edge in event.edges)
-            events.append(score.Event(row, event.id, event.state, int(event.sensors[0].name), changed))
-    return events
+def play(part, case):
+    import score
 
-
-def learned(score, case):
-    """A monitor one sample short of watching."""
-    monitor = Monitor([str(k) for k in range(case.rows.shape[1])], case.period, case.learn)
-    play(score, case, monitor, case.learn - 1)
-    return monitor
-
-
-def stray_edges(runs):
-    """Edges that were reported during a fault with known culprits, and neither changed nor touch one."""
-    return sum(
-        len(
-            {
-                edge
-                for event in events
-                for edge in event.edges
-                if fault.onset <= event.row < fault.end
-                and (edge not in fault.edges if fault.edges else not edge & fault.sensors)
-            }
-        )
-        for case, events in runs
-        for fault in case.faults
-        if fault.sensors
-    )
+    change, column, events = PARTS[part][1], case.columns.index, []
+    patched = isinstance(change, tuple)
+    monitor = Monitor(list(case.columns), case.period, case.learn, tuning=TUNING if patched else change)
+    with patch.object(*change) if patched else nullcontext():
+        for row, values in enumerate(case.rows):
+            for event in monitor.update(score.EPOCH + row * case.period, values):
+                changed = frozenset(frozenset((column(edge.a), column(edge.b))) for edge in event.edges)
+                events.append(score.Event(row, event.id, event.state, column(event.sensors[0].name), changed))
+    return case, events
 
 
 def main(scoreboard, *parts):
     sys.path.insert(0, scoreboard)
     import score
 
-    for suite in SUITES:
-        cases = [dataclasses.replace(case, rows=case.rows[:ROWS]) for case in score.SUITES[suite](0)]
-        shared = [learned(score, case) for case in cases] if not parts or set(parts) & set(WATCHING) else []
-        for part in parts or [*WATCHING, *LEARNING]:
-            with without({**WATCHING, **LEARNING}[part]):
-                monitors = copy.deepcopy(shared) if part in WATCHING else [learned(score, c) for c in cases]
-                runs = [(c, play(score, c, m, ROWS)) for c, m in zip(cases, monitors, strict=True)]
-            figures = score.figures(runs)
-            figures["stray edges"] = stray_edges(runs)
+    cases = {suite: list(map(shortened, filter(CHOSEN[suite], score.SUITES[suite](0)))) for suite in CHOSEN}
+    with Pool() as pool:
+        for part in parts or PARTS:
+            figures = score.figures(pool.starmap(play, [(part, case) for case in cases[PARTS[part][0]]], 1))
             cells = (f"{key} {figures[key]:.3g}" for key in FIGURES if key in figures)
-            print(f"{suite:8} without {part:20}", ", ".join(cells), flush=True)
+            print(f"without {part:20}", ", ".join(cells), flush=True)
 
 
 if __name__ == "__main__":

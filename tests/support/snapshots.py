@@ -26,11 +26,10 @@ def plant_names(size):
 
 
 def snapshot(names, trouble=True, **changes):
-    """A tree with a few more edges. With `trouble`, names[1] has changed and the last is silent."""
+    """A tree. With `trouble`, names[1] has changed and the last is silent."""
     rng = random.Random(1)
-    pairs = {(rng.randrange(max(0, k - 4) if k % 5 else 0, k), k): True for k in range(1, len(names))}
-    pairs = {(k - 2, k): False for k in range(2, len(names), 3)} | pairs
-    edges = tuple(Edge(names[a], names[b], rng.uniform(0.15, 0.85), tree) for (a, b), tree in pairs.items())
+    pairs = [(rng.randrange(max(0, k - 4) if k % 5 else 0, k), k) for k in range(1, len(names))]
+    edges = tuple(Edge(names[a], names[b], rng.uniform(0.15, 0.85), True) for a, b in pairs)
     states, incidents = {}, ()
     if trouble:
         culprit, silent = names[1], names[-1]

@@ -3,125 +3,139 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
-from edgewatch.detect.baseline import LOST, Baseline
-from edgewatch.detect.clock import DAY
-from edgewatch.detect.crossings import Crossings
-from edgewatch.detect.evidence import Aim, Evidence
-from edgewatch.detect.limits import COUNT
-from edgewatch.detect.model import STEP
-from edgewatch.detect.pairs import Pairs, Window
-from edgewatch.detect.symptoms import Symptoms
-from edgewatch.detect.training import WARM_UP
+from edgewatch.detect.arrays import Floats, Indices, Mask, PerSensor, per_sensor, some
+from edgewatch.detect.baseline.baseline import Baseline
+from edgewatch.detect.baseline.local_sums import FILLING, WAITING
+from edgewatch.detect.baseline.site_sums import WARM_UP
+from edgewatch.detect.checks.catalogue import CHECKS
+from edgewatch.detect.checks.check import Check, Finding
+from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.checks.sluggish import Sluggish
+from edgewatch.detect.evidence import CEILING, CHANNELS, CHECK, Evidence
+from edgewatch.detect.learning import FEWEST
+from edgewatch.detect.sensors import Sensors
+from edgewatch.detect.tuning import BATCH, DAY, Tuning
 
-BLOCK = 128  # samples between trainings, once a model is grown; a fault found within as many never trains
 LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
-REFIT = 2.0  # samples for each sensor between fits, at least, so that fitting costs no more than watching
-ROLL_CALL = 0.25  # the same, for a fit that leaves out sensors that have stopped, or takes them back
-MEMORY = 60 * DAY, 8000  # what has been learned fades over the longer of these seconds and samples
-HISTORY_FADING = 1.5  # times as fast as the moments: a younger model's errors say little of this one's
-CALIBRATED = 32  # fresh values in its history, without which a sensor is not judged
+PAIRS = CHANNELS.index((Pairs, 1))
+
+C = TypeVar("C", bound=Check)
 
 
 @dataclass
-class Detector:
+class Detector(PerSensor):
     baseline: Baseline
-    maturity: int  # samples that a sensor must have been modelled for before it is judged
-    aim: Aim
-    symptoms: Symptoms = field(default_factory=Symptoms)
-    pairs: Pairs = field(default_factory=Pairs)
-    crossings: Crossings = field(default_factory=Crossings)
-    evidence: Evidence = field(default_factory=Evidence)
-    due: int = WARM_UP  # samples until the next training
-    unfitted: int = 0  # samples trained on since the last fit
-    unchecked: int = 0  # samples since the last look for sensors that have stopped or come back
-    modelled: Floats = field(default_factory=lambda: np.zeros(0))  # samples, for each sensor
-    context: Mask = field(default_factory=lambda: np.zeros(0, bool))  # only there to explain others
-    aside: Mask = field(default_factory=lambda: np.zeros(0, bool))  # blamed by an open incident
-    ready: Mask = field(default_factory=lambda: np.zeros(0, bool))  # has learned enough
-    judged: Mask = field(default_factory=lambda: np.zeros(0, bool))  # is ready, and may be blamed
-    score: Floats = field(default_factory=lambda: np.zeros(0))  # 1 is an alarm; 0 if not judged
-    expected: Floats = field(default_factory=lambda: np.zeros(0))
+    evidence: Evidence
+    sensors: Sensors = field(default_factory=Sensors)
+    checks: list[Check] = field(default_factory=lambda: [check() for check in CHECKS])
+    maturity: int = FEWEST  # samples that a sensor must have been modelled for before it is judged
+    run: float = 1.0  # samples between false alerts that the limits aim for
+    block: int = WARM_UP  # samples in the block that is filling
+    due: int = WARM_UP  # samples until it is full
+    score: Floats = per_sensor(0.0)  # 1 is an alarm; 0 if not judged
 
-    def observe(self, time: float, values: Floats, held: Mask | None, windows: list[Window]) -> None:
-        """Score a sample. Its innovations also go into `windows`."""
-        model = self.baseline.model
-        surprise = self.baseline.observe(time, values, held, self.aside)
-        if self.pairs.add(surprise.own[STEP], surprise.sound):
-            self.pairs.update(model, self.evidence.limits, self.ready, self.aside, windows)
-        self.crossings.observe(surprise, self.baseline)
-        symptoms = self.symptoms.measure(
-            surprise, model, self.pairs.strength, self.crossings.strength, self.aside
+    def __post_init__(self) -> None:
+        self.baseline.refit(self.sensors)
+
+    @property
+    def tuning(self) -> Tuning:
+        return self.baseline.tuning
+
+    @property
+    def chances(self) -> float:
+        """Of a false alert within the run, as a multiple of those that the thresholds are set for."""
+        return (
+            self.run / self.tuning.run * max(float(self.baseline.site.known.sum()) / self.tuning.sensors, 1)
         )
-        self.score = self.evidence.add(symptoms, surprise.fresh) * self.judged
-        self.expected = surprise.expected
-        self.due -= 1
-        self.unchecked += 1
-        if self.unchecked >= max(LOST, ROLL_CALL * len(values)) and self.due > 0:
-            self.unchecked = 0
-            if self.baseline.outdated:
-                self._refit(reshaped=True)
-                self.evidence.calibrate(self.aim)
 
-    def _refit(self, reshaped: bool) -> None:
-        """Fit the model anew. If it is `reshaped` by sensors that come or go, others may lose predictors."""
-        noise = self.baseline.noise
-        self.baseline.refit(self.ready)
-        self.evidence.caution.note_fit(noise / self.baseline.noise, self.ready & ~self.aside & reshaped)
+    def check(self, kind: type[C]) -> C:
+        return next(check for check in self.checks if isinstance(check, kind))
+
+    def observe(self, time: float, values: Floats, held: Mask | None) -> None:
+        """Score a sample."""
+        baseline = self.baseline
+        seen = baseline.compare(time, values, held, self.sensors)
+        symptoms = np.array([check.measure(seen, baseline) for check in self.checks])
+        self.score = self.evidence.add(symptoms, seen.fresh, baseline.batch.row()) * self.sensors.judged
+
+    def absorb(self) -> Mask:
+        """Work on the full batch. Returns the sensors that must start afresh."""
+        baseline, sensors = self.baseline, self.sensors
+        afresh = baseline.signals.learn(baseline.batch, baseline.site)
+        for check in self.checks:
+            check.absorb(baseline, sensors)
+        self.evidence.absorb(baseline.batch.usable & ~baseline.impaired & (baseline.fit.unit[0] > 0))
+        baseline.absorb(sensors)
+        self.due -= BATCH
+        if some((away := baseline.signals.missed >= BATCH) != sensors.away):
+            sensors.away = away
+            self.refit()
+        return afresh
 
     def train(self) -> None:
-        """Learn from the waiting block. A young model forgets fast, so its first guesses do not linger."""
-        training, tick = self.baseline.training, self.baseline.tick
-        count, age = training.waiting.count, np.maximum(training.trained, WARM_UP)
-        memory = max(MEMORY[0] / tick, MEMORY[1])
-        self.modelled += count * (training.waiting.usable & self.baseline.model.known)
-        self.unfitted += count * training.commit(memory)
-        if self.unfitted > min(REFIT * len(age), min(age, default=0) / 3, 3 * BLOCK):
-            self._refit(self.baseline.outdated)
-            self.unfitted = 0
-        self.evidence.caution.bereft *= np.exp(-count / self.maturity)
-        self.evidence.commit(np.exp(-count / np.minimum(age / HISTORY_FADING, memory)), self.judged, self.aim)
-        self.appoint()
+        """Learn from the waiting block, and begin a new one."""
+        sensors, tuning = self.sensors, self.tuning
+        self.baseline.train(sensors, self.block)
+        memory = 5 * tuning.memory * max(self.block, tuning.block)
+        self.evidence.commit(np.clip(sensors.modelled * 2 / 3, WARM_UP, memory))
+        self.calibrate()
         # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
-        youngest = min(training.trained[training.waiting.usable], default=training.trained.max(initial=0))
-        grown = min(youngest // 32, DAY / tick, LONGEST_BLOCK)
-        self.due = int(max(np.clip(youngest // 8, WARM_UP, BLOCK), grown))
+        age = self.baseline.site_sums.trained
+        learning = self.baseline.site.known & ~sensors.tainted & ~sensors.away
+        youngest = min(age[learning], default=age.max(initial=0))
+        grown = min(youngest / 32, DAY / self.baseline.tick, LONGEST_BLOCK)
+        self.due = self.block = int(max(np.clip(youngest / 8, WARM_UP, tuning.block), grown)) // BATCH * BATCH
 
-    def distrust(self, sensors: Mask) -> None:
-        """Keep the samples of these sensors that have not yet trained from ever doing so."""
-        self.baseline.training.distrust(sensors)
-        self.evidence.distrust(sensors | self.baseline.model.dependants(self.aside))
+    def refit(self) -> None:
+        """Follow a change in which sensors are believed."""
+        self.baseline.refit(self.sensors)
+        self.calibrate()
 
-    def note_cleared(self, sensors: Mask) -> None:
-        """An incident of these sensors has passed by itself."""
-        self.evidence.caution.note_cleared(sensors, self.aim.false_alerts_per_month)
-        self.evidence.calibrate(self.aim)
+    def calibrate(self) -> None:
+        """Set the limits, and settle which sensors are judged."""
+        sensors, known = self.sensors, self.baseline.site.known
+        self.evidence.calibrate(self.chances, self.baseline.unfamiliar)
+        self.check(Pairs).bar = self.evidence.usual[PAIRS] + self.evidence.limit[PAIRS]
+        sensors.ready = known & (sensors.modelled >= self.maturity) & np.isfinite(self.evidence.limit[0])
+        sensors.judged = sensors.ready & ~sensors.context & ~self.baseline.signals.switches
 
-    def appoint(self) -> None:
-        """Settle which sensors are judged."""
-        calibrated = self.evidence.history[COUNT, 0] >= CALIBRATED
-        self.ready = calibrated & (self.modelled >= self.maturity) & self.baseline.model.known
-        self.judged = self.ready & ~self.context & ~self.baseline.switches
+    def findings(self, sensor: int) -> list[Finding]:
+        """What each channel has against a sensor, the largest first."""
+        found = []
+        for channel, size in enumerate(self.evidence.ratio[:, sensor].tolist()):
+            if size > 0:
+                check = self.checks[CHECK[channel]]
+                onset = self.evidence.onset(channel, sensor, self.baseline.batch)
+                found.append(check.describe(Finding(sensor, size, onset, check.kind, check.own, None)))
+        return sorted(found, key=lambda finding: -finding.size)
+
+    def discard(self, sensors: Mask, samples: float) -> None:
+        """Keep at least the latest `samples` of these sensors from training, if they have not yet."""
+        stage = FILLING if samples < self.block - self.due else WAITING
+        self.baseline.discard(sensors, stage)
+        self.evidence.discard(sensors, stage)
+
+    def restrain(self, sensors: Mask) -> None:
+        """Keep the evidence against blamed sensors from growing so large that it outlasts their fault."""
+        evidence, pairs = self.evidence, self.check(Pairs)
+        if evidence.restrain(sensors, self.baseline.batch):
+            self.check(Sluggish).reset(sensors)
+            pairs.reset(self.baseline.related(sensors))
+        elif self.baseline.batch.full:
+            pairs.restrain(sensors, (evidence.usual + CEILING * evidence.limit)[PAIRS, sensors].max())
 
     def reset(self, sensors: Mask) -> None:
         """Drop the evidence against these sensors."""
         self.evidence.reset(sensors)
-        self.pairs.reset(sensors)
+        for check in self.checks:
+            check.reset(sensors)
         self.score[sensors] = 0
 
     def regroup(self, source: Indices) -> None:
-        """Follow a change of sensors: sensor k was `source[k]`, or starts afresh where that is NEW."""
-        for name in "context", "aside", "ready", "score", "expected", "modelled":
-            setattr(self, name, regrouped(getattr(self, name), source))
-        self.baseline.regroup(source)
-        self.symptoms.regroup(source)
-        self.pairs.regroup(source)
-        self.crossings.regroup(source)
-        self.evidence.regroup(source)
-        self._refit(reshaped=True)
-        self.evidence.calibrate(self.aim)
-        self.due = min(self.due, BLOCK)
-        self.appoint()
+        super().regroup(source)
+        self.due = min(self.due, self.tuning.block)
+        self.refit()

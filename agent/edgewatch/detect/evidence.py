@@ -1,122 +1,130 @@
-"""Evidence: each channel's running average, as a share of the limit that its healthy history sets."""
+"""The running averages of all symptoms, each as a share of the limit that its healthy history sets."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, every, regroup_fields, widened
-from edgewatch.detect.caution import Caution
-from edgewatch.detect.channels import PAIR, QUICK, RATE, SHORTEST, SYMPTOM, VIEW
-from edgewatch.detect.limits import COUNT, PEAK, SQUARES, TOTAL, Limits, limits
+from edgewatch.detect.arrays import TINY, Floats, Mask, P, PerSensor, bounded, every, per_sensor
+from edgewatch.detect.baseline.batch import Batch
+from edgewatch.detect.baseline.local_sums import FILLING, LEARNED
+from edgewatch.detect.calibration import COUNT, FOURTHS, SQUARES, TOTAL, deviations
+from edgewatch.detect.checks.catalogue import CHECKS
+from edgewatch.detect.tuning import BATCH, THRESHOLDS, TUNING, Tuning
 
-STRIDE = 4  # samples between additions to the history; no average is quicker
-NUDGE = 1e-9  # keeps an average of zeros from decaying into denormal numbers, which are slow
-ORDINARY = 0.15  # share of its limit below which an average has not begun to rise
-CEILING = 1.3  # limits that an incident's average may reach; more would only delay its clearing
-SUBDUED = 0.55  # the same for a slow average, while a quick one shows the fault
-PEAK_FADING = 0.8  # the power of the history's forgetting factor that applies to its peak
+# A channel is one check's symptom, averaged over one span. A short one sees a blatant fault sooner.
+CHANNELS = [(check, span) for check in CHECKS for span in THRESHOLDS[check.name]]
+CHECK = np.array([CHECKS.index(check) for check, _ in CHANNELS])
+SPAN, NOISE, SIGNED = np.array([(span, c.noise, c.signed) for c, span in CHANNELS], float).T[..., None]
+ALWAYS = 2  # in place of a view, for a symptom that counts in every sample
+VIEW = np.array([ALWAYS if check.view is None else check.view for check, _ in CHANNELS])
+QUICK = (SPAN <= BATCH) & (VIEW != ALWAYS)[:, None]
+HABITUATES = np.array([check.habituates for check, _ in CHANNELS])[:, None]
+C = len(CHANNELS)
 
-_rates = widened(RATE)
-
-
-class Aim(NamedTuple):
-    """How few false alerts the limits are set for."""
-
-    run: float  # samples between them, as far as the model's age allows
-    false_alerts_per_month: float  # what the user asked for
-
-
-def _zeros(*shape: int) -> Floats:
-    return np.zeros((*shape, len(SYMPTOM), 0), np.float32)
+ORDINARY = 0.2  # share of its limit below which an average has not begun to rise
+CEILING = 1.3  # limits that an average may reach in an incident; more would only delay its clearing
 
 
 @dataclass
-class Evidence:
-    """Arrays end in channel × sensor. Like the baseline's, the history takes a block only after a wait."""
+class Evidence(PerSensor):
+    """Arrays end in channel × sensor. Like the baseline, the history takes a block only after a wait."""
 
-    average: Floats = field(default_factory=_zeros)
-    ratio: Floats = field(default_factory=_zeros)  # of the average's excess to its limit; 1 is an alarm
-    rising: Floats = field(default_factory=_zeros)  # samples since the average was last ordinary
-    history: Floats = field(default_factory=lambda: _zeros(4))
-    filling: Floats = field(default_factory=lambda: _zeros(4))
-    waiting: Floats = field(default_factory=lambda: _zeros(4))
-    phase: int = 0  # samples since the averages were last added to `filling`
-    untold: Floats = field(default_factory=lambda: np.zeros((2, 0), np.float32))  # fresh ones, by view
-    caution: Caution = field(default_factory=Caution)
-    limits: Limits = field(default_factory=lambda: limits(_zeros(4), _zeros(), 1))
+    tuning: Tuning = TUNING
+    excess: Floats = per_sensor(0.0, C, P)  # of the average over the usual symptom
+    usual: Floats = per_sensor(0.0, C, P)
+    limit: Floats = per_sensor(np.inf, C, P)
+    ratio: Floats = per_sensor(0.0, C, P)  # 1 is an alarm
+    rising: Floats = per_sensor(0.0, C, P)  # samples since the average was ordinary, when the batch began
+    # An incident's samples never train, so a harmless event that recurs would alert each time.
+    relapses: Floats = per_sensor(0.0)  # recent incidents that passed by themselves
+    history: Floats = per_sensor(0.0, 3, 4, C, P)  # by stage
+    rows: Floats = per_sensor(0.0, BATCH, 2, C, P, dtype=np.float32)  # the batch's symptoms and excesses
+    counted: Mask = per_sensor(True, BATCH, 3, P)  # by view
+    _terms: Floats | None = field(default=None, repr=False)
 
-    def add(self, symptoms: Floats, fresh: Mask) -> Floats:
+    def add(self, symptoms: Floats, fresh: Mask, row: int) -> Floats:
         """Take one sample's symptoms, and return each sensor's highest ratio."""
-        bounds = self.limits
-        move = np.asarray(symptoms.take(SYMPTOM, axis=0))
-        np.maximum(move, bounds.lowest, out=move)
-        np.minimum(move, bounds.highest, out=move)
-        move -= self.average
-        move *= _rates(move.shape[1])
+        if self._terms is None:
+            reach = np.where(SPAN > 1, self.tuning.one_sample * np.sqrt(SPAN / 4) * self.limit, np.inf)
+            self._terms = np.array(np.broadcast_arrays(reach, 1 / SPAN, 1 - 2 * SIGNED))
+        reach, rate, mirror = self._terms
+        deviation = bounded(symptoms.take(CHECK, 0) - self.usual, reach)
+        self.counted[row, :ALWAYS] = fresh
         if not every(fresh):
-            move *= fresh.take(VIEW, axis=0)
-        self.average += move
-        excess = self.average - bounds.usual
-        self.ratio = excess / bounds.limit
-        self.untold += fresh
-        self.phase = (self.phase + 1) % STRIDE
-        if not self.phase:
-            weight, block = self.untold.take(VIEW, axis=0), self.filling
-            block[COUNT] += weight
-            block[TOTAL] += self.average.take(SHORTEST, axis=0) * weight
-            block[SQUARES] += excess * excess * weight
-            self.untold[:] = 0
-            self.average += NUDGE
-            self.rising += STRIDE
-            self.rising *= self.ratio > ORDINARY
-        np.maximum(self.filling[PEAK], excess, out=self.filling[PEAK])
+            rate = rate * self.counted[row].take(VIEW, 0)
+        self.excess += (deviation - self.excess) * rate
+        self.rows[row] = deviation, self.excess
+        self.ratio = np.maximum(self.excess, self.excess * mirror) / self.limit
         return np.asarray(np.maximum.reduce(self.ratio))
 
-    def restrain(self, sensors: Indices) -> bool:
+    def absorb(self, usable: Mask) -> None:
+        """Add the `usable` rows of the full batch to the block that is filling."""
+        deviation, excess = self.rows[:, 0], np.minimum(abs(self.rows[:, 1]), self.limit)
+        counted = self.counted.take(VIEW, 1) & usable[:, None]
+        count, squares = counted.sum(0), excess * excess * counted
+        total = (bounded(deviation, self.limit * np.sqrt(SPAN)) * counted).sum(0) + count * self.usual
+        self.history[FILLING] += count, total, squares.sum(0), (squares * squares).sum(0)
+        self.rising = (self.rising + BATCH) * (self.ratio > ORDINARY)
+        self.excess += TINY
+
+    def onset(self, channel: int, sensor: int, batch: Batch) -> float:
+        """Samples since an average began to rise."""
+        excess = self.rows[:, 1, channel, sensor] * np.sign(self.excess[channel, sensor])
+        ordinary = batch.ages[excess < ORDINARY * self.limit[channel, sensor]]
+        return float(
+            ordinary.min() if len(ordinary) else max(self.rising[channel, sensor] + batch.row(), BATCH)
+        )
+
+    def restrain(self, sensors: Mask, batch: Batch) -> bool:
         """Keep an incident's averages from storing up evidence that would outlast the fault.
 
-        While a quick average shows it, the slow ones are held low, to judge what follows. Says if one does.
+        While a quick average shows it, the slow ones sink to a low score, to judge what follows. Says if so.
         """
-        ratio = self.ratio[:, sensors]
-        blatant = bool((ratio * QUICK > 1).any())
-        ratio = np.minimum(ratio, np.where(blatant & ~QUICK, SUBDUED, CEILING))
-        self.average[:, sensors] = self.limits.usual[:, sensors] + ratio * self.limits.limit[:, sensors]
+        limit, blatant = self.limit[:, sensors], bool(((self.ratio[:, sensors] > 1) & QUICK).any())
+        sunk = np.maximum(
+            abs(self.rows[batch.row(1), 1][:, sensors]) * (1 - 1 / self.tuning.sinking),
+            self.tuning.subdued * limit,
+        )
+        most = np.where(blatant & ~QUICK, sunk, CEILING * limit)
+        self.excess[:, sensors] = bounded(self.excess[:, sensors], most)
+        self.rows[batch.row(), 1] = self.excess
         return blatant
 
     def reset(self, sensors: Mask) -> None:
-        self.average[:, sensors] = self.limits.usual[:, sensors]
-        self.ratio[:, sensors] = self.rising[:, sensors] = 0
+        self.excess[:, sensors] = self.ratio[:, sensors] = self.rising[:, sensors] = 0
 
-    def distrust(self, sensors: Mask) -> None:
-        """Keep the waiting samples of these sensors out of the history."""
-        self.filling[..., sensors] = self.waiting[..., sensors] = 0
+    def discard(self, sensors: Mask, stage: int) -> None:
+        """Keep the samples of these sensors out of the history, from this `stage` on."""
+        self.history[stage:, ..., sensors] = 0
 
-    def commit(self, keep: Floats, judged: Mask, aim: Aim) -> None:
-        """Add the waiting block to the history, whose weight is multiplied by `keep`, and begin a new one."""
-        block, history = self.waiting, self.history
-        if (counted := judged & (block[COUNT, 0] > 0)).any():
-            peaks = block[PEAK] / self.limits.limit * self.caution.factors(aim.false_alerts_per_month)
-            peaks[PAIR] = 0  # a CUSUM is made to come close
-            samples, fading = float(block[COUNT, 0].max()), float(keep[counted].max())
-            self.caution.note_block(float(peaks[:, counted].max()), samples, fading)
-        keep = np.where(block[COUNT] > 0, keep, 1)
-        history[:PEAK] = history[:PEAK] * keep + block[:PEAK]
-        history[PEAK] = np.maximum(history[PEAK] * keep**PEAK_FADING, block[PEAK])
-        self.waiting, self.filling = self.filling, np.zeros_like(block)
-        self.calibrate(aim)
-
-    def calibrate(self, aim: Aim) -> None:
+    def commit(self, memory: Floats) -> None:
+        """Add the waiting block to the history, which has a `memory` in samples for each sensor."""
+        learned, waiting, filling = self.history
+        keep = np.exp(-waiting[COUNT] / memory)
+        # A fault that was missed must not hide the next one.
+        most = np.maximum(self.tuning.one_block, BATCH * waiting[COUNT] / np.maximum(learned[COUNT], 1))
+        most *= learned[FOURTHS] + 3 * learned[COUNT] * (NOISE**2 / (2 * SPAN - 1)) ** 2
+        cut = np.minimum((most + TINY) / (waiting[FOURTHS] + TINY), 1)
+        waiting[[SQUARES, FOURTHS]] *= np.where(learned[COUNT] > self.tuning.block, (np.sqrt(cut), cut), 1)
+        learned[:] = learned * keep + waiting
+        self.relapses *= keep[0]
+        waiting[:], filling[:] = filling, 0
         # Without a history, a channel starts from the waiting block's mean: its excess so far means nothing.
-        new = self.history[COUNT] == 0
-        sums = np.where(new, self.waiting, self.history)
-        usual = sums[TOTAL] / np.maximum(sums[COUNT], 1)
-        np.copyto(self.average, usual, where=new)
-        self.waiting[SQUARES:] *= ~new
-        self.limits = limits(self.history, usual, aim.run, self.caution.factors(aim.false_alerts_per_month))
+        new = learned[COUNT] == 0
+        sums = np.where(new, waiting, learned)
+        self.usual = sums[TOTAL] / np.maximum(sums[COUNT], 1) * (1 - SIGNED)
+        self.excess *= ~new
+        waiting[[SQUARES, FOURTHS]] *= ~new
 
-    def regroup(self, source: Indices) -> None:
-        regroup_fields(self, source)
-        regroup_fields(self.caution, source)
+    def calibrate(self, chances: float, unfamiliar: Floats) -> None:
+        """Set the limits. The `unfamiliar` share of a residual, by view, may be too slow to average out."""
+        slow = np.vstack((unfamiliar, np.zeros_like(self.relapses)))[VIEW] ** 2
+        floor = NOISE * np.maximum(1 / np.sqrt(2 * SPAN - 1), slow)
+        margins = np.minimum(
+            self.tuning.relapse ** (self.relapses**1.5 * HABITUATES), self.tuning.most_relapse
+        )
+        thresholds = np.array(self.tuning.thresholds)[:, None] * margins
+        self.limit = thresholds * deviations(self.history[LEARNED], SPAN, floor, chances, self.tuning)
+        self._terms = None

@@ -11,24 +11,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, some
-from edgewatch.detect.baseline import Baseline
-from edgewatch.detect.clock import DAY
+from edgewatch.detect.baseline.baseline import Baseline
+from edgewatch.detect.checks.crossed import Crossed
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.evidence import Aim
-from edgewatch.detect.incident import Incident
-from edgewatch.detect.incidents import Incidents
+from edgewatch.detect.evidence import Evidence
+from edgewatch.detect.incidents.incident import Incident
+from edgewatch.detect.incidents.incidents import Incidents
 from edgewatch.detect.learning import EVERY, FEWEST, Learning
+from edgewatch.detect.quantities import ANGLE, quantity
+from edgewatch.detect.tuning import DAY, TUNING, Tuning
 from edgewatch.errors import InputError
 from edgewatch.events import Event
 from edgewatch.snapshot import Edge, Graph
 
 MONTH = 30 * DAY
-YOUNG_RUN = 5000  # samples between false alerts that the youngest model aims for
-AGED_RUN = 2.0  # and an older one, as a multiple of its age
+AGED_RUN = 2.0  # samples between false alerts that a model can aim for, as a multiple of its age
 SAFETY = 4.0  # times the promised run that limits aim for in the end: real tails are heavier than fitted
 LASTING = 7 * DAY, 500  # a change that has lasted both these seconds and samples is the new normal
 OUTLASTING = 2000  # so is one of this many samples, if that is half of all the healthy ones
-WEAKEST_EDGE = 0.1  # partial correlation, of an edge outside the tree that is worth showing
 
 
 @dataclass
@@ -43,6 +43,7 @@ class Monitor:
     learn_samples: int | None = None
     false_alerts_per_month: float = 1.0
     group: str = ""
+    tuning: Tuning = field(default=TUNING, kw_only=True, repr=False)
     samples: int = field(default=0, init=False)
     progress: float = field(default=0.0, init=False)
     """Of learning, from 0 to 1."""
@@ -54,7 +55,7 @@ class Monitor:
         for name in "tick", "false_alerts_per_month", "learn_samples":
             if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"{name} is {getattr(self, name)}; give a number above 0")
-        self._detector = Detector(Baseline(self.tick), FEWEST, Aim(YOUNG_RUN, self.false_alerts_per_month))
+        self._detector = Detector(Baseline(self.tick, self.tuning), Evidence(self.tuning))
         self._incidents = Incidents(self.group)
         names, self.names = self.names, []
         self.add(names)
@@ -72,17 +73,16 @@ class Monitor:
         self.samples += 1
         if not self.names:
             return []
-        detector.observe(time, values, held, [incident.window for incident in incidents.open])
-        events = []
+        if detector.baseline.batch.full:
+            self._absorb()
+        detector.observe(time, values, held)
         if self.progress < 1:
             self._learn()
         elif incidents.open or some(detector.score >= 1):
             events = incidents.step(time, detector, self.names)
             lasted = [i for i in incidents.open if i.age % 16 == 0 and i.age >= self._lasting()]
-            events += self._accept(time, lasted)
-        if detector.due <= 0:
-            self._train()
-        return events
+            return events + self._accept(time, lasted)
+        return []
 
     @property
     def phase(self) -> Literal["learning", "watching"]:
@@ -105,25 +105,26 @@ class Monitor:
     @property
     def watched(self) -> Mask:
         """Which sensors have learned enough to be judged."""
-        return self._detector.ready & (self.phase == "watching")
+        return self._detector.sensors.ready & (self.phase == "watching")
 
     def expected(self) -> Floats:
         """What each sensor should have read in the latest sample, going by the others; NaN if unknown."""
-        return np.where(self._detector.baseline.model.known, self._detector.expected, np.nan)
+        return self._detector.baseline.expected()
 
     def scores(self) -> Floats:
         """The evidence against each sensor, where 1 raises an alert; NaN for one that is not judged."""
-        return np.where(self.watched & self._detector.judged, self._detector.score.clip(0), np.nan)
+        detector = self._detector
+        return np.where(self.watched & detector.sensors.judged, detector.score.clip(0), np.nan)
 
     def graph(self) -> Graph:
-        """The learned graph, with the graphical lasso's tree marked."""
-        model = self._detector.baseline.model
-        partial = np.triu(model.partial_correlations(), 1)
-        tree = np.zeros(partial.shape, bool)
-        tree[tuple(model.tree)] = True
-        shown = np.argwhere((abs(partial) >= WEAKEST_EDGE) | tree).tolist()
-        edges = (Edge(self.names[a], self.names[b], float(partial[a, b]), bool(tree[a, b])) for a, b in shown)
-        return Graph(tuple(edges), model.penalty, model.exact)
+        """The learned graph: the graphical lasso's forest, with its partial correlations."""
+        site = self._detector.baseline.site
+        if not site.known.any():
+            return Graph()
+        solution = site.forest.solve(site.innovations.correlation)
+        weights = zip(solution.edges.tolist(), solution.partial_correlations.tolist(), strict=True)
+        edges = (Edge(self.names[a], self.names[b], weight, True) for (a, b), weight in weights)
+        return Graph(tuple(edges), solution.penalty, solution.exact)
 
     def add(self, names: Sequence[str]) -> None:
         """Append sensors. They learn while the others go on."""
@@ -145,13 +146,14 @@ class Monitor:
         if len(set(renamed)) < len(renamed):
             raise InputError("two sensors have the same name; give each its own")
         self.names = renamed
+        self._read_names()
         for incident in self._incidents.open:
             incident.order = [names.get(name, name) for name in incident.order]
 
     def set_context(self, name: str, context: bool) -> None:
         """Mark a setpoint or switch: it explains other sensors and is never blamed."""
-        self._detector.context[self.names.index(name)] = context
-        self._detector.appoint()
+        self._detector.sensors.context[self.names.index(name)] = context
+        self._detector.calibrate()
 
     def accept(self, time: float, incident: str | None = None) -> list[Event]:
         """Take the change of one incident, or of all, as the new normal. Its sensors learn afresh."""
@@ -170,25 +172,32 @@ class Monitor:
         if self.learn_samples:
             self.progress = min(self.samples / self.learn_samples, 1)
         elif self.samples % EVERY == 0:
-            self.progress = max(self.progress, self._learning.progress(self.samples, detector))
+            self.progress = max(self.progress, self._learning.progress(self.samples, detector.baseline))
         if self.progress == 1:  # everything so far is healthy by definition, so none of it needs to wait
-            detector.maturity = max(min(FEWEST, self.samples // 2), self.samples // 4)
+            detector.maturity = max(min(FEWEST, self.samples // 3), self.samples // 4)
             self._train()
             self._train()
-            detector.reset(~detector.aside)
+            detector.reset(~detector.sensors.blamed)
+
+    def _absorb(self) -> None:
+        afresh = self._detector.absorb()
+        self._incidents.absorb(self._detector)
+        if self._detector.due <= 0:
+            self._train()
+        self._restart(afresh)
 
     def _train(self) -> None:
-        self._detector.aim = Aim(float(self._run(self._age, SAFETY)), self.false_alerts_per_month)
+        self._detector.run = float(self._run(self._age, SAFETY))
         self._detector.train()
 
     @property
     def _age(self) -> float:
         """The healthy samples that the model has learned from."""
-        return float(self._detector.baseline.training.trained.max(initial=0))
+        return float(self._detector.baseline.site_sums.trained.max(initial=0))
 
     def _run(self, age: Floats | float, safety: float) -> Floats:
         """The samples between false alerts that a model can aim for at some age."""
-        run = np.clip(AGED_RUN * age, YOUNG_RUN, safety * max(MONTH / self.tick, YOUNG_RUN))
+        run = np.clip(AGED_RUN * age, self.tuning.run, safety * max(MONTH / self.tick, self.tuning.run))
         return np.asarray(run / self.false_alerts_per_month)
 
     def _lasting(self) -> float:
@@ -200,10 +209,16 @@ class Monitor:
         detector, how = self._detector, "has a new normal, and is learning it"
         afresh = np.any([incident.touched(self.names) for incident in incidents], axis=0)
         events = [self._incidents.end(incident, time, "accepted", how, detector) for incident in incidents]
-        context = detector.context
-        self._regroup(self.names, np.where(afresh & ~detector.aside, NEW, np.arange(len(self.names))))
-        detector.context = context
+        self._restart(afresh)
         return events
+
+    def _restart(self, afresh: Mask) -> None:
+        """Forget what was learned of these sensors, unless an incident blames them."""
+        sensors = self._detector.sensors
+        if some(afresh := afresh & ~sensors.blamed):
+            context = sensors.context
+            self._regroup(self.names, np.where(afresh, NEW, np.arange(len(self.names), dtype=np.intp)))
+            sensors.context = context
 
     def _close(self, time: float, incidents: list[Incident]) -> list[Event]:
         return [
@@ -217,3 +232,9 @@ class Monitor:
         self._detector.regroup(source)
         self._learning.regroup(source)
         self._incidents.regroup(source, names)
+        self._read_names()
+
+    def _read_names(self) -> None:
+        quantities = np.array([quantity(name) for name in self.names], np.intp)
+        self._detector.check(Crossed).quantity = quantities
+        self._detector.baseline.signals.named_angle = quantities == ANGLE

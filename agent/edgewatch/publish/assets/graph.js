@@ -19,7 +19,7 @@ function buildGraph(learned, incidents) {
     return nodes.get(name);
   };
   for (const incident of incidents.filter((incident) => incident.type === "change")) {
-    for (const edge of incident.edges) edges.set(pairKey(edge), { tree: true, ...edge });
+    for (const edge of incident.edges) edges.set(pairKey(edge), { ...edge });
     if (incident.sensors.length)
       Object.assign(add(incident.sensors[0].name), { role: "culprit", rank: RANK.culprit });
   }
@@ -129,7 +129,7 @@ function drawGraph(graph, width, height, { when = "after", chosen = null, choose
       const [p, q] = [boxes[link.from], boxes[link.to]];
       const changed = link.change && when === "after";
       const strength = changed ? link.after : link.before;
-      const kind = changed ? `changed.${link.change}` : link.change ? "marked" : link.tree ? "tree" : "side";
+      const kind = changed ? `changed.${link.change}` : link.change ? "marked" : "tree";
       const faded = focus && p.node !== focus && q.node !== focus ? "faded" : "";
       const thickness = (link.change ? 2 : 0.7) + Math.abs(strength) * boldest;
       const ends = { x1: p.x, y1: p.y, x2: q.x, y2: q.y, "stroke-width": thickness };
@@ -208,9 +208,7 @@ function graphCard(title) {
   }
   function update({ edges, status }, incidents) {
     const next = buildGraph(edges, incidents);
-    // Weak edges come and go with each refit, so only the tree and the changes may move the nodes.
-    const skeleton = next.links.filter((link) => link.tree).map(pairKey);
-    const nextShape = JSON.stringify([next.nodes.map((node) => node.name), skeleton]);
+    const nextShape = JSON.stringify([next.nodes.map((node) => node.name), next.links.map(pairKey)]);
     if (nextShape === shape) next.parts = graph.parts;
     [graph, shape] = [next, nextShape];
     const undrawn = status.sensors - graph.nodes.length;

@@ -1,6 +1,5 @@
 // Where a graph's nodes go. The same graph always gets the same places.
 
-const SIDE_EDGE = 1.7; // the length of an edge outside the tree, where the tree's are 1
 const PAIR_VISITS = 1e7; // the most work that a layout may take, about a second on a phone
 const ROUNDS = 60; // of the descent, each with a smaller step
 const TILE_MARGIN = 18; // pixels around a connected part
@@ -11,9 +10,9 @@ const NAME_GAP = 24; // pixels between two names, enough to see the edge that jo
 /** The length of the shortest path between each pair of nodes, Infinity where there is none. */
 function distances(size, links) {
   const neighbours = Array.from({ length: size }, () => []);
-  for (const { from, to, tree, change } of links) {
+  for (const { from, to, change } of links) {
     // A changed edge keeps its length on the screen in a large graph, so that it shows between the names.
-    const length = change ? Math.max(1, Math.sqrt(size) / 4) : tree ? 1 : SIDE_EDGE;
+    const length = change ? Math.max(1, Math.sqrt(size) / 4) : 1;
     neighbours[from].push([to, length]);
     neighbours[to].push([from, length]);
   }

@@ -1,11 +1,145 @@
-"""From a monitor of format 1 to the document that `state/monitor.py` describes."""
+"""From a monitor of format 1 to the document that `state/monitor.py` describes.
+
+That release had one linear model. Its moments give the predictors, and seed every local regression.
+"""
 
 from __future__ import annotations
 
+from typing import cast
+
+import numpy as np
+
+from edgewatch.detect.arrays import Floats
+from edgewatch.detect.baseline.baseline import Baseline
+from edgewatch.detect.baseline.clock import DayClock
+from edgewatch.detect.baseline.features import CLOCK, COSINE, LAG, ONE, PREVIOUS, SINE, STEP, SUMMED, column
+from edgewatch.detect.baseline.local_sums import LEARNED
+from edgewatch.detect.baseline.moments import Span
+from edgewatch.detect.baseline.site import Site
+from edgewatch.detect.calibration import deviations
+from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.detector import Detector
+from edgewatch.detect.evidence import CHANNELS, NOISE, SIGNED, SPAN
+from edgewatch.detect.monitor import Monitor
+from edgewatch.detect.tuning import BATCH, TUNING
+from edgewatch.graph.covariance import RunningCovariance
 from edgewatch.state.format1.tree import Tree
+from edgewatch.state.monitor import MONITOR
+
+WEIGHT = 4000.0  # samples that the old sums count for at most, since they know neither lags nor curves
+MEAN_ERROR = 0.8  # of a Gaussian, in standard deviations
+# A channel's rows in the old evidence, and how its symptom converts: present = offset + factor × old.
+ROWS = {
+    ("level", 4): ([0, 4], 0.0, 1 / MEAN_ERROR),
+    ("level", 16): ([1, 5], 0.0, 1 / MEAN_ERROR),
+    ("level", 64): ([2, 6], 0.0, 1 / MEAN_ERROR),
+    ("level", 256): ([3, 7], 0.0, 1 / MEAN_ERROR),
+    ("noise", 4): ([8], 0.65, 0.5),
+    ("noise", 16): ([9], 0.65, 0.5),
+    ("noise", 64): ([10], 0.65, 0.5),
+    ("misfit", 32): ([13], 0.65, 0.5),
+    ("misfit", 256): ([15], 0.65, 0.5),
+    ("stuck", 1): ([19], 0.0, 1.0),
+    ("pairs", 1): ([21], 0.0, 1.0),
+    ("crossed", 1): ([22], 0.0, 1.0),
+}
 
 
 def monitor(old: Tree) -> Tree:
-    run, false_alerts_per_month = old["_detector"]["aim"]
-    detector = old["_detector"] | {"aim": {"run": run, "false_alerts_per_month": false_alerts_per_month}}
-    return old | {"detector": detector, "incidents": old["_incidents"], "learning": old["_learning"]}
+    new = Monitor(old["names"], old["tick"])
+    _detector(old["_detector"], new._detector)
+    document = cast(Tree, MONITOR.dump(new))
+    document |= {key: old[key] for key in document.keys() & old.keys()}
+    incidents = [_incident(each, number) for number, each in enumerate(old["_incidents"]["open"], 1)]
+    sensors = document["detector"]["sensors"]
+    for incident in incidents:
+        sensors["incident"][incident["members"]] = incident["number"]
+        sensors["tainted"] |= incident["members"]
+    return document | {"incidents": old["_incidents"] | {"open": incidents}, "learning": old["_learning"]}
+
+
+def _incident(old: Tree, number: int) -> Tree:
+    """The running averages start again, so it must wait for them before it can clear or be diagnosed."""
+    wait, profile = 2 * TUNING.block, {"sums": np.zeros((6, len(old["members"])))}
+    waiting = {"calm": -wait, "review": old["age"] + wait, "pause": max(old["pause"], wait)}
+    return old | waiting | {"number": number, "profile": profile, "tied": False, "lull": 0}
+
+
+def _detector(old: Tree, new: Detector) -> None:
+    sensors, pairs = new.sensors, new.check(Pairs)
+    sensors.context, sensors.ready, sensors.modelled = old["context"], old["ready"], old["modelled"]
+    new.maturity, new.run = old["maturity"], old["aim"][0]
+    pairs.scatter, pairs.looks = (
+        old["pairs"]["wander"]["scatter"],
+        old["pairs"]["wander"]["looks"].astype(float),
+    )
+    pairs.scatter[pairs.scatter == 0] = 1
+    pairs.bursts /= np.maximum(old["evidence"]["limits"]["tame"], 0.5) ** 4
+    _signals(old["baseline"], new.baseline)
+    _sums(old["baseline"]["training"], new)
+    sensors.away = old["baseline"]["away"]
+    _history(old["evidence"], new)
+    new.calibrate()
+
+
+def _signals(old: Tree, new: Baseline) -> None:
+    clock, signals = old["clock"], new.signals
+    new.time, new.clock = (
+        old["time"],
+        DayClock(clock["offset"], clock["assumed"], clock["doubt"], clock["products"]),
+    )
+    least, negated_greatest, signals.resolution = old["extent"]
+    signals.extent = -np.array((least, negated_greatest))
+    signals.size, signals.support[:] = np.maximum(signals.extent.max(0), 0), BATCH
+    signals.reading, signals.missed = old["reading"], old["missed"]
+    signals.last, signals.lag = old["last"], old["last"].copy()
+
+
+def _sums(old: Tree, new: Detector) -> None:
+    baseline, share = new.baseline, WEIGHT / max(old["weight"].max(initial=0), WEIGHT)
+    site_sums, local_sums = baseline.site_sums, baseline.local_sums
+    site_sums.moments.spans = [
+        Span(_moments(s["moments"], share), s["covered"]) for s in old["moments"]["spans"]
+    ]
+    site_sums.trained, site_sums.weight, site_sums.presence[:] = old["trained"], old["weight"] * share, 1
+    baseline.site = Site(site_sums, baseline.tick)
+    if baseline.site.known.any():
+        baseline.choose(np.flatnonzero(baseline.site.known), new.sensors, site_sums.weight.max())
+        errors = MEAN_ERROR * np.sqrt(baseline.fit.variance[..., -1]) * baseline.fit.unit
+        local_sums.errors[LEARNED] = np.stack((np.ones_like(errors), errors), -1)[:, :, None] * TUNING.block
+        baseline.choice_due[:] = WEIGHT / 4
+
+
+def _moments(old: Tree, share: float) -> RunningCovariance:
+    """The old columns were [steps, previous values, sine, cosine]. A lag follows from a sensor's inertia."""
+    p, covariance, rate = len(old["mean"]) // 2 - 1, old["covariance"], 1 / TUNING.lag
+    own, variance = np.arange(p, dtype=np.intp), covariance.diagonal()[p : 2 * p]
+    memory = (1 - rate) * np.clip(1 - covariance.diagonal()[:p] / np.maximum(2 * variance, 1e-30), 0, 1)
+    slope, spread = rate / (1 - memory), rate / (2 - rate) * (1 + memory) / (1 - memory)
+
+    source, factor = np.zeros(SUMMED * (p + 1), np.intp), np.ones(SUMMED * (p + 1), np.float32)
+    lags, one = column(LAG, own, p), column(ONE, CLOCK, p)
+    source[column(STEP, own, p)], source[column(PREVIOUS, own, p)], source[lags] = own, p + own, p + own
+    source[column(np.array([SINE, COSINE]), CLOCK, p)] = 2 * p, 2 * p + 1
+    factor[lags], factor[one] = slope, 0
+    mean, wider = old["mean"][source], covariance[np.ix_(source, source)]
+    wider *= factor
+    wider *= factor[:, None]
+    mean[one], wider[lags, lags] = 1, spread * variance
+    return RunningCovariance(mean, wider, old["weight"] * np.float32(share))
+
+
+def _history(old: Tree, new: Detector) -> None:
+    """Give each channel a history that sets the limit which it had. The other checks start without one."""
+    evidence, p = new.evidence, len(new.score)
+    history = evidence.history[LEARNED]
+    count: Floats = np.minimum(old["history"][0, 0], WEIGHT) * np.ones((len(CHANNELS), p))
+    history[:] = count, 0 * count, count, 3 * count
+    unit = deviations(history, SPAN, 0 * NOISE, new.chances, TUNING) * np.array(TUNING.thresholds)[:, None]
+    history[:] = 0
+    for k, (check, span) in enumerate(CHANNELS):
+        if (check.name, span) in ROWS:
+            rows, offset, factor = ROWS[check.name, span]
+            evidence.usual[k] = (offset + factor * old["limits"]["usual"][rows[0]]) * (1 - SIGNED[k])
+            variance = (factor * old["limits"]["limit"][rows].max(0) / unit[k]) ** 2
+            history[:, k] = count[k] * np.array((np.ones(p), evidence.usual[k], variance, 3 * variance**2))

@@ -12,12 +12,13 @@ from itertools import pairwise
 import numpy as np
 
 from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.baseline.features import SUMMED, summed_columns
 from edgewatch.graph.covariance import CHUNK, RunningCovariance
 
 SANE = 1e31  # no covariance of real readings is larger
 GIVEN = 256  # columns, at most, from which the others are inferred
 CAUGHT_UP = 0.7  # share of the weight of the span before it, from which a span is no longer kept apart
-SPANS = 3  # at most, since each has 4p² numbers
+SPANS = 3  # at most, since each has 9p² numbers
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Span:
 
 @dataclass
 class Moments:
-    """The columns are [two for each sensor, as two runs of p; two for the clock]."""
+    """The columns are those of `summed_columns`."""
 
     spans: list[Span] = field(default_factory=list)  # oldest first; each covers more than the one before
 
@@ -41,7 +42,11 @@ class Moments:
 
     def whole(self, sensors: int) -> RunningCovariance:
         """The moments over the longest span."""
-        return self.spans[0].moments if self.spans else RunningCovariance.empty(2 * sensors + 2, np.float32)
+        return (
+            self.spans[0].moments
+            if self.spans
+            else RunningCovariance.empty(SUMMED * (sensors + 1), np.float32)
+        )
 
     def add(self, block: RunningCovariance, present: Mask, new: Mask, keep: Floats) -> bool:
         """Take in a block, and overwrite it. The past of those `present` sensors that are `new` is dropped.
@@ -53,9 +58,11 @@ class Moments:
             span.covered &= ~new
         self._prune()
         absent = ~present & (spans[-1].covered if spans else False)
-        if absent.any() and not infer(spans[0].moments, block, _columns(absent), _columns(known)):
+        if absent.any() and not infer(
+            spans[0].moments, block, summed_columns(absent), summed_columns(known, clock=True)
+        ):
             return False
-        unseen = _columns(~present & ~absent)
+        unseen = summed_columns(~present & ~absent)
         block.mean[unseen] = block.covariance[unseen] = block.covariance[:, unseen] = 0
 
         for k, span in enumerate(spans):
@@ -65,8 +72,8 @@ class Moments:
         if new.any():
             spans.append(Span(replace(block, covariance=block.covariance.copy()), present | absent))
         for older, younger in reversed(list(pairwise(spans))):
-            late = _columns(spans[-1].covered & ~older.covered)
-            infer(younger.moments, older.moments, late, _columns(older.covered, clock=True), doubt=1)
+            late = summed_columns(spans[-1].covered & ~older.covered)
+            infer(younger.moments, older.moments, late, summed_columns(older.covered, clock=True), doubt=1)
         self._fold()
         return True
 
@@ -88,9 +95,9 @@ class Moments:
 
     def regroup(self, source: Indices, columns: Indices) -> None:
         for span in self.spans:
-            span.covered = regrouped(span.covered, source)
-            span.moments.mean = regrouped(span.moments.mean, columns)
-            span.moments.covariance = regrouped(span.moments.covariance, columns, 2)
+            span.covered = regrouped(span.covered, source, [0])
+            span.moments.mean = regrouped(span.moments.mean, columns, [0])
+            span.moments.covariance = regrouped(span.moments.covariance, columns, [0, 1])
         self._prune()
 
 
@@ -105,7 +112,8 @@ def infer(
     covariance, wanted = source.covariance, np.flatnonzero(unknown)
     chunks = [slice(start, start + CHUNK) for start in range(0, len(wanted), CHUNK)]
     spread = np.sqrt(covariance.diagonal().clip(0))
-    ties = [(abs(covariance[wanted[c]]) / np.maximum(spread[wanted[c], None], 1e-30)).max(0) for c in chunks]
+    scales = 1 / np.where(spread > 0, spread, np.inf).astype(float)
+    ties = [(abs(covariance[wanted[c]]) * scales[wanted[c], None]).max(0) for c in chunks]
     given = np.flatnonzero(known & (spread > 0))
     given = given[np.argsort(-np.max(ties, 0)[given] / spread[given], kind="stable")[:GIVEN]]
 
@@ -116,14 +124,10 @@ def infer(
     slopes = np.linalg.solve(among * scale * scale.T + ridge, cross * scale) * scale
     moved = target.covariance[given].astype(float) - covariance[given]
     moved[:, wanted] = moved[:, given] @ slopes
-    if not (abs(moved).max(1) @ abs(slopes)).max() < SANE:
+    if not max((abs(moved).max(1) @ abs(slopes)).max(), ((shift @ slopes) ** 2).max()) < SANE:
         return False
     target.mean[wanted] = source.mean[wanted] + shift @ slopes
     for chunk in chunks:
         rows = covariance[wanted[chunk]] + slopes[:, chunk].T @ moved
         target.covariance[wanted[chunk]], target.covariance[:, wanted[chunk]] = rows, rows.T
     return True
-
-
-def _columns(sensors: Mask, clock: bool = False) -> Mask:
-    return np.concatenate((sensors, sensors, (clock, clock)))

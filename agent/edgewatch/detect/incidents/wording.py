@@ -31,6 +31,7 @@ class Culprit:
     value: float
     expected: float
     partner: str | None
+    rival: str | None = None  # a sensor that could as well be to blame
 
 
 def describe(event: Event, culprit: Culprit) -> str:
@@ -54,10 +55,15 @@ def describe(event: Event, culprit: Culprit) -> str:
         what = f"has drifted {'higher' if high else 'lower'} than {basis} over about {since}: {numbers}"
     else:
         what = f"{_relation(name, event.edges, partner)} about {since} ago"
-    others = [suspect.name for suspect in event.sensors[1:] if (kind, suspect.name) != ("crossed", partner)]
-    also = ""
+    named = partner if kind == "crossed" else culprit.rival
+    others = [suspect.name for suspect in event.sensors[1:] if suspect.name != named]
+    also = (
+        f" It could as well be {named}: no other sensor tells them apart."
+        if named and kind != "crossed"
+        else ""
+    )
     if others:
-        also = (
+        also += (
             f" {others[0]} is affected too."
             if len(others) == 1
             else f" {len(others)} more sensors are affected."

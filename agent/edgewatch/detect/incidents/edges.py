@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from edgewatch.detect.arrays import Floats, Mask
+from edgewatch.detect.checks.pairs import Pairs, Window
+from edgewatch.detect.detector import PAIRS, Detector
+from edgewatch.detect.tuning import BATCH, Tuning
 from edgewatch.events import Change
 from edgewatch.graph.folk import DifferenceLearner, regression_weights
 
-BOUND = (
-    1.0  # Δ: how far one sensor's weights may move in all; it keeps few samples from suggesting many edges
-)
-SMALLEST = 0.3  # κ: a change of two thirds of this partial correlation is worth reporting
 FAINT = 0.1  # partial correlation below which there is no edge
-CONFIRMED = 7.0  # nats that a changed edge must add to the likelihood
-KEPT = 0.55  # share of both that an edge needs in order to stay reported
+KEPT = 0.55  # share of the change and of the nats that an edge needs in order to stay reported
 MOST = 6  # edges in one diagnosis
+NEIGHBOURHOOD = 32  # sensors, at most, among which they are sought
 RIDGE = 0.02  # keeps twins from making any small difference certain
 
 
@@ -39,7 +39,37 @@ class Moved(NamedTuple):
         return "stronger" if after > before else "weaker"
 
 
-def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats, known: Mask) -> list[Moved]:
+def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tuple[int, int]]) -> list[Moved]:
+    """The edges that differ in `window`: those of `members`, and any other that is nearly an alarm itself."""
+    if window.count < BATCH:
+        return []
+    sensors, pairs, tuning = detector.sensors, detector.check(Pairs), detector.tuning
+    stirred = (detector.evidence.ratio[PAIRS] > 0.5) & sensors.judged & ~sensors.blamed
+    core = members | stirred
+    core[pairs.partner[core]] = True
+    core[[sensor for edge in known for sensor in edge]] = True
+    near = np.flatnonzero(detector.baseline.related(core) & (window.present >= window.count / 4))
+    rank = 4 * members + 2 * core + np.minimum(detector.score, 1)
+    chosen = np.sort(near[np.argsort(-rank[near], kind="stable")[:NEIGHBOURHOOD]])
+    if len(chosen) < 2:
+        return []
+    own, other, square = members[chosen], stirred[chosen], np.ix_(chosen, chosen)
+    reported = np.zeros((len(chosen),) * 2, bool)
+    for a, b in known:
+        reported[np.ix_(chosen == a, chosen == b)] = True
+    eligible = own[:, None] | own | (other[:, None] & other) | reported
+    bar = np.where(eligible, tuning.edge * pairs.dispersion()[square], np.inf)
+    present = window.present[chosen]
+    counts = np.outer(present, present) / window.count
+    np.fill_diagonal(counts, present)
+    correlation, moment = detector.baseline.site.reference[square], window.products[square] / counts
+    moved = changed_edges(correlation, moment, float(counts.mean()), bar, reported, tuning)
+    return [edge._replace(a=int(chosen[edge.a]), b=int(chosen[edge.b])) for edge in moved]
+
+
+def changed_edges(
+    correlation: Floats, moment: Floats, count: float, bar: Floats, known: Mask, tuning: Tuning
+) -> list[Moved]:
     """Compare the second `moment` of `count` innovations with their baseline `correlation`.
 
     `bar` holds the nats that each pair must earn. `known` pairs have been reported, and are given up less
@@ -48,12 +78,14 @@ def changed_edges(correlation: Floats, moment: Floats, count: float, bar: Floats
     size = len(moment)
     before, now = _definite(correlation), _definite(moment)
     weights = regression_weights(np.linalg.inv(before))
-    learner = DifferenceLearner(weights, np.arange(size), BOUND)
+    learner = DifferenceLearner(weights, np.arange(size), bound=1.0)
     learner.update(now, count)
     old, new = _partial(weights), _partial(weights + learner.difference)
-    smallest = 2 / 3 * np.where(abs(old) < 1.5 * FAINT, SMALLEST, np.minimum(abs(old), SMALLEST))
+    kappa = tuning.smallest_change
+    smallest = 2 / 3 * np.where(abs(old) < 1.5 * FAINT, kappa, np.minimum(abs(old), kappa))
     notable = abs(new - old) >= np.where(known, KEPT * smallest, smallest)
     bar = np.where(notable, np.where(known, KEPT * bar, bar), np.inf)
+    np.fill_diagonal(bar, tuning.edge)
     return [Moved(a, b, float(old[a, b]), float(new[a, b])) for a, b in _confirm(before, now, count, bar)]
 
 
@@ -75,8 +107,7 @@ def _confirm(covariance: Floats, moment: Floats, count: float, bar: Floats) -> l
     """
     size = len(moment)
     found: list[tuple[int, int]] = []
-    bar = np.where(np.tri(size, dtype=bool), np.inf, bar)
-    np.fill_diagonal(bar, CONFIRMED)
+    bar = np.where(np.tri(size, k=-1, dtype=bool), np.inf, bar)
     precision = np.linalg.inv(covariance)
     for _ in range(4 * MOST):
         variance = covariance.diagonal()

@@ -1,0 +1,30 @@
+"""From the healthy history of an average to its limit.
+
+    limit = threshold × max(σ × max(κ/3, 1)^0.75, floor) × √(1 + 3 × (span + 32) / n) × chances^0.1
+
+σ and κ are the standard deviation and the kurtosis of the average, over n samples that the model had not yet
+seen. The floor is what σ would be on independent samples.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edgewatch.detect.arrays import TINY, Floats
+from edgewatch.detect.tuning import BATCH, Tuning
+
+# The rows of a history: the samples, the sum of the symptom, and the sums of the average's excess over its
+# usual value, to the second and to the fourth power.
+COUNT, TOTAL, SQUARES, FOURTHS = range(4)
+SHORTEST = 2 * BATCH  # samples of history, without which there is no limit
+
+
+def deviations(history: Floats, span: Floats, floor: Floats, chances: float, tuning: Tuning) -> Floats:
+    """The limits at a threshold of 1, with so many times the usual `chances` of a false alert."""
+    count = np.maximum(history[COUNT], 1)
+    variance = history[SQUARES] / count
+    kurtosis = history[FOURTHS] / count / (variance * variance + TINY)
+    heavy = np.sqrt(variance) * np.maximum(kurtosis / 3, 1) ** tuning.tail
+    young = np.sqrt(1 + tuning.youth * (span + 32) / count)
+    deviation = np.maximum(heavy, floor) * young
+    return np.where(count >= SHORTEST, deviation * chances**tuning.chances_power, np.inf)

@@ -1,0 +1,1 @@
+"""The checks. Each turns a sample's residuals into one symptom for each sensor."""

@@ -1,0 +1,118 @@
+"""Two sensors of a kind each jump to the other's reading, and go on to fit better exchanged.
+
+Like sensors in like places differ too little for either to look wrong alone. The coincidence tells.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, P, new_places, per_sensor, some
+from edgewatch.detect.baseline.baseline import Baseline, Comparison
+from edgewatch.detect.baseline.features import LEVEL, STEP, VALUE
+from edgewatch.detect.checks.check import Check, Finding
+from edgewatch.detect.tuning import BATCH
+
+TOGETHER = 4  # samples within which both must leap, since each reports in its own time
+MOST = 8  # pairs that are followed
+
+
+@dataclass
+class Crossing:
+    a: int
+    b: int
+    nats: float
+    age: int = 0  # samples since the later leap
+    straight: float = 0.0  # the recent sum of the two squared residuals
+    exchanged: float = 0.0  # the same, had each the other's reading
+
+    def holds(self, baseline: Baseline) -> bool:
+        """Take one more sample, and say whether the two still look crossed."""
+        pair, features = [self.a, self.b], np.array([baseline.batch.whole(baseline.batch.row())] * 2)
+        values = baseline.signals.last[pair]
+        features[:, :, pair] = np.array((values, values[::-1]))[:, None]  # as if each had long been there
+        features[:, STEP, pair] = 0
+        straight, exchanged = (baseline.fit.overall_residuals(features)[:, LEVEL, pair] ** 2).sum(1).tolist()
+        self.age += 1
+        span = min(self.age, baseline.tuning.lag)
+        self.straight += (straight - self.straight) / span
+        self.exchanged += (exchanged - self.exchanged) / span
+        if (
+            self.age >= baseline.tuning.trial
+        ):  # for a while the two may read alike, so only a reversal ends it
+            return _better(self.straight, self.exchanged) is False
+        return _better(self.exchanged, self.straight) and not some(baseline.signals.missed[pair] >= BATCH)
+
+
+def _better(misfit: float, other: float) -> bool:
+    return other > 2 * misfit + 0.2
+
+
+@dataclass
+class Crossed(Check):
+    name, noise, view, kind, own = "crossed", 4.0, None, "crossed", True
+
+    followed: list[Crossing] = field(default_factory=list)
+    quantity: Indices = per_sensor(0, dtype=np.intp)  # what its name says that it measures; 0 for unknown
+    # Each sensor's latest leap: the sample, the values before and after it, and 1 over a usual step.
+    leaps: Floats = per_sensor(-np.inf, 4, P)
+    strength: Floats = per_sensor(0.0)
+
+    def measure(self, seen: Comparison, baseline: Baseline) -> Floats:
+        batch, scale, tuning = baseline.batch, baseline.site.scale[:, :-1], baseline.tuning
+        if some(leapt := abs(seen.step) * scale[STEP] > tuning.leap):
+            pace = np.maximum(scale[STEP] / np.sqrt(baseline.signals.skipped + 1), scale[VALUE])
+            leapt &= abs(seen.step) * pace > tuning.leap
+            # One machine that stops while another starts is a changeover.
+            leapt &= ~baseline.signals.often_rests_at(np.array((seen.value, seen.value - seen.step))).any(0)
+            self.leaps[0, leapt] = batch.count
+            self.leaps[1:, leapt] = np.array((seen.value - seen.step, seen.value, pace))[:, leapt]
+            if len(recent := np.flatnonzero(self.leaps[0] > batch.count - TOGETHER)) > 1:
+                self._match(recent, baseline)
+        if self.followed:
+            self.followed = [crossing for crossing in self.followed if crossing.holds(baseline)]
+            self.strength[:] = 0
+            for crossing in sorted(self.followed, key=lambda crossing: crossing.nats):
+                if crossing.age >= tuning.trial:
+                    self.strength[[crossing.a, crossing.b]] = crossing.nats / tuning.crossing
+        return self.strength
+
+    def _match(self, sensors: Indices, baseline: Baseline) -> None:
+        """Follow the pairs among these sensors whose leaps are far likelier to be one exchange than two."""
+        when, before, after, pace = self.leaps[:, sensors]
+        # Minus the log-density of Student's t with two degrees of freedom, for a step from j's value to i's.
+        surprise = 1.5 * np.log1p(1.4 * ((after[:, None] - before) * pace) ** 2)
+        gain = surprise.diagonal() - surprise
+        nats = (gain + gain.T) * (np.maximum(when, when[:, None]) == baseline.batch.count)
+        if not some(likely := nats > baseline.tuning.crossing * 2 / 3):
+            return
+        pairs = np.argwhere(np.triu(likely & self._alike(sensors, baseline)))
+        known = {(crossing.a, crossing.b) for crossing in self.followed}
+        for i, j in pairs[np.argsort(-nats[tuple(pairs.T)], kind="stable")[:MOST]]:
+            if (sensors[i], sensors[j]) not in known and len(self.followed) < MOST:
+                self.followed.append(Crossing(int(sensors[i]), int(sensors[j]), float(nats[i, j])))
+
+    def _alike(self, sensors: Indices, baseline: Baseline) -> Mask:
+        """The pairs that are of one kind: by their names or, where neither name tells, by their spreads."""
+        quantity, spread = self.quantity[sensors], baseline.site.spread[[VALUE, STEP]][:, sensors]
+        within = (spread[:, None] < baseline.tuning.alike * spread[:, :, None]).all(0)
+        return np.asarray((quantity == quantity[:, None]) & ((quantity > 0) | (within & within.T)))
+
+    def describe(self, finding: Finding) -> Finding:
+        own = [c for c in self.followed if finding.sensor in (c.a, c.b)]
+        if not (own and self.strength[finding.sensor]):
+            return finding._replace(size=0)
+        crossing = max(own, key=lambda crossing: crossing.nats)
+        return finding._replace(onset=crossing.age, partner=crossing.a + crossing.b - finding.sensor)
+
+    def is_undecided(self, sensors: Mask) -> bool:
+        return any((sensors[c.a] or sensors[c.b]) and not self.strength[c.a] for c in self.followed)
+
+    def regroup(self, source: Indices) -> None:
+        super().regroup(source)
+        for crossing in self.followed:
+            crossing.a, crossing.b = new_places(source, np.array([crossing.a, crossing.b])).tolist()
+        self.followed = [crossing for crossing in self.followed if NEW not in (crossing.a, crossing.b)]
+        self.strength[:] = 0

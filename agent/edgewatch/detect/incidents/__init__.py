@@ -1,0 +1,1 @@
+"""From findings to incidents: blame, changed edges, recovery and wording."""

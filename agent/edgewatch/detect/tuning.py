@@ -1,0 +1,92 @@
+"""The detector's tuned numbers. docs/method.md has the formulas that they enter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+DAY = 86400.0  # seconds
+
+# These set the shapes of saved arrays, so they cannot be passed in.
+PREDICTORS = 8  # of one regression: a fault then disturbs few neighbours, and a sample costs O(p)
+KNOTS = 6  # local regressions of one sensor, across its range
+BATCH = 16  # samples that are summed at once
+# Check: {span in samples: threshold}. A threshold is in deviations of the healthy average over that span.
+THRESHOLDS = {
+    "level": {4: 6.8, 16: 5.4, 64: 4.7, 256: 4.2},
+    "misfit": {32: 8.3, 256: 5.2},
+    "noise": {4: 6.0, 16: 7.0, 64: 5.7},
+    "sluggish": {64: 4.2},
+    "shift": {1: 4.5},
+    "stuck": {1: 4.3},
+    "implausible": {1: 4.0},
+    "pairs": {1: 2.8},
+    "crossed": {1: 0.25},
+}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A scale is the mean absolute error of a sensor's expected value, in the present conditions."""
+
+    # Cleaning
+    implausible: float = 10.0  # times a sensor's largest size so far: a larger value is a code
+    spike: float = 5.0  # standard deviations of a step that is dropped if the next one undoes it
+    outlier: float = 6.0  # standard deviations for which one value can count in the site's moments
+    wrap: float = 45.0  # degrees; a step across north that is no longer than this shows an angle
+    lag: float = 8.0  # samples in the average that stands for a delayed effect
+    trend: float = 28.0  # samples in the average from which a sensor's movement is measured
+
+    # The baseline
+    block: int = 128  # samples that wait together before they train, so that a fault found sooner never does
+    memory: float = 32.0  # blocks, spent at a knot, over which that knot forgets
+    site_memory: float = 180 * DAY  # over which the site's moments forget
+    gain: float = 0.02  # share of the unexplained variance that a predictor must explain
+    incumbent: float = 1.3  # times its gain, for a present predictor: a change costs local detail
+    ridge: float = 2e-4  # share of variance beyond which no relation is trusted, so twins stay solvable
+    slow_ridge: float = 0.03  # more, divided by a predictor's independent samples
+    prior: float = 50.0  # samples of the sensor's overall regression in each local one
+    reach: float = 2.5  # standard deviations to the outermost knots
+    leverage: float = 100.0  # the scale grows by √(1 + this × leverage) in conditions seldom seen
+    robust: float = 4.0  # scales of error from which a sample trains with less weight
+    least_scale: float = 0.2  # share of a sensor's mean scale; it keeps a machine at rest from being exact
+    extrapolation: float = 0.2  # times the squared distance beyond the knots, both in standard deviations
+
+    # Calibration
+    tail: float = 0.75  # the power of the kurtosis in a limit
+    youth: float = 6.0  # a history of n samples widens its limit by √(1 + this × (span + 32) / n)
+    run: float = 5000.0  # samples between false alerts that the thresholds are set for
+    sensors: float = 40.0  # the most that they are set for; among fewer, events matter more than chance
+    chances_power: float = 0.1  # on the limits, of the factor by which either is exceeded
+    one_block: float = 1.0  # share by which one block can raise the fourth powers in a long history
+    knee: float = 5.0  # scales beyond which a residual counts by its logarithm
+    one_sample: float = 1.6  # limits that one sample can count for at span 4, so an alarm takes three
+    relapse: float = 1.25  # on a sensor's limits, to the power n^1.5 after n incidents that passed
+    most_relapse: float = 2.5  # at most, so that a real fault still shows
+
+    # Changed correlations
+    pair_shift: float = 0.37  # the change that the test is sharpest for, in standard deviations of the score
+    head_start: float = 3.0  # nats for a forest's edge that weakens: those p are the likeliest of p² pairs
+    second_pair: float = 7.0  # nats, at most, that the second-best pair adds: a fault seldom changes only one
+    edge: float = 7.0  # nats that a changed edge must add to the likelihood
+    smallest_change: float = 0.3  # κ: a change of two thirds of this partial correlation is worth reporting
+
+    # Crossed sensors
+    leap: float = 3.0  # standard deviations of both steps
+    crossing: float = 8.0  # nats for two leaps being one exchange, that are worth an alarm
+    trial: int = 24  # samples for which the two must then fit better exchanged
+    alike: float = 3.0  # factor by which two sensors of a kind may differ in spread
+
+    # Incidents
+    likelihood: float = 0.12  # weight of the latest samples in the blame, beside the log of the scores left
+    own_evidence: float = 0.5  # weight of the evidence that no neighbour can cause
+    tie: float = 0.25  # difference in blame within which two sensors cannot be told apart
+    calm: float = 0.65  # the score below which a blamed sensor looks healthy again
+    patience: float = 0.2  # share of its age for which an incident must be calm: a fault may come and go
+    subdued: float = 0.4  # the score that slow averages sink to, while a quick one shows the fault
+    sinking: float = 64.0  # samples that this takes, so that a fault which only flares up keeps its evidence
+    quarantine: int = 384  # samples for which the neighbours of a blamed sensor do not train
+
+    thresholds: tuple[float, ...] = tuple(k for spans in THRESHOLDS.values() for k in spans.values())
+
+
+TUNING = Tuning()

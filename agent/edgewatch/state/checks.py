@@ -1,0 +1,110 @@
+"""The schema of the checks and their evidence, by name. One that a file lacks starts empty."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from edgewatch.detect.arrays import NEW, PerSensor
+from edgewatch.detect.checks.catalogue import CHECKS
+from edgewatch.detect.checks.check import Check
+from edgewatch.detect.checks.crossed import Crossed, Crossing
+from edgewatch.detect.checks.implausible import Implausible
+from edgewatch.detect.checks.pairs import WINDOWS, Pairs, Window
+from edgewatch.detect.checks.sluggish import Sluggish
+from edgewatch.detect.checks.stuck import Stuck
+from edgewatch.detect.evidence import CHANNELS, Evidence
+from edgewatch.detect.tuning import BATCH
+from edgewatch.state.baseline import EACH, FLAGS, TWO, P
+from edgewatch.state.schema import (
+    INTEGER,
+    NUMBER,
+    Added,
+    Converted,
+    Many,
+    Record,
+    Table,
+    floats,
+    indices,
+    mask,
+)
+
+SQUARE = floats(P, P)
+WINDOW = Record(Window, products=SQUARE, present=EACH, count=INTEGER)
+CROSSING = Record(Crossing, a=INTEGER, b=INTEGER, nats=NUMBER, age=INTEGER, straight=NUMBER, exchanged=NUMBER)
+
+# The other checks remember nothing.
+MEMORIES: dict[type[Check], Record] = {
+    Sluggish: Record(Sluggish, count=EACH, trend=TWO, habit=floats(3, P), steady=FLAGS, symptom=EACH),
+    Stuck: Record(Stuck, repeats=EACH, habit=EACH, missed=EACH),
+    Implausible: Record(Implausible, run=EACH),
+    Pairs: Record(
+        Pairs,
+        centre=EACH,
+        cusum=SQUARE,
+        age=SQUARE,
+        scatter=SQUARE,
+        power=EACH,
+        bursts=EACH,
+        looks=EACH,
+        recent=Many(WINDOW, size=WINDOWS),
+        tainted=INTEGER,
+        strength=EACH,
+        partner=indices(P),
+        bar=EACH,
+    ),
+    Crossed: Record(Crossed, followed=Many(CROSSING), quantity=indices(P), leaps=floats(4, P), strength=EACH),
+}
+
+
+def _empty(part: PerSensor, sensors: int) -> Any:
+    part.regroup(np.full(sensors, NEW, np.intp))
+    return part
+
+
+def _memory(check: type[Check]) -> Added:
+    return Added(MEMORIES.get(check, Record(check)), lambda sizes: _empty(check(), sizes[P]))
+
+
+ALL_CHECKS = Converted(
+    Record(SimpleNamespace, **{check.name: _memory(check) for check in CHECKS}),
+    lambda checks: SimpleNamespace(**{check.name: check for check in checks}),
+    lambda named: list(vars(named).values()),
+)
+
+CHANNEL_NAMES = [f"{check.name}-{span}" for check, span in CHANNELS]
+CHANNEL = Record(
+    SimpleNamespace,
+    excess=EACH,
+    usual=EACH,
+    limit=EACH,
+    ratio=EACH,
+    rising=EACH,
+    history=floats(3, 4, P),
+    rows=floats(BATCH, 2, P),
+)
+_ARRAYS = [field.name for field in CHANNEL.fields.values()]
+
+
+def _by_channel(evidence: Evidence) -> SimpleNamespace:
+    channels = {
+        name: SimpleNamespace(**{array: getattr(evidence, array)[..., k, :] for array in _ARRAYS})
+        for k, name in enumerate(CHANNEL_NAMES)
+    }
+    return SimpleNamespace(counted=evidence.counted, relapses=evidence.relapses, channels=channels)
+
+
+def _joined(saved: SimpleNamespace) -> Evidence:
+    evidence: Evidence = _empty(Evidence(), saved.counted.shape[-1])
+    evidence.counted, evidence.relapses = saved.counted, saved.relapses
+    for k, name in enumerate(CHANNEL_NAMES):
+        for array in _ARRAYS if name in saved.channels else ():
+            getattr(evidence, array)[..., k, :] = getattr(saved.channels[name], array)
+    return evidence
+
+
+EVIDENCE = Converted(
+    Record(SimpleNamespace, counted=mask(BATCH, 3, P), relapses=EACH, channels=Table(CHANNEL)),
+    _by_channel,
+    _joined,
+)
