@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 SCHEMA = 1
 
-Trouble = Literal["decoupled", "offset", "drifting", "stuck", "noisy", "crossed", "silent"]
+Trouble = Literal["decoupled", "offset", "drifting", "stuck", "noisy", "crossed", "wearing", "silent"]
 Change = Literal["lost", "gained", "stronger", "weaker", "reversed"]
 State = Literal["raised", "updated", "cleared", "accepted"]
 
@@ -21,6 +21,18 @@ class Suspect:
     name: str
     score: float
     kind: Trouble
+    value: float | None = None
+    expected: float | None = None
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Label:
+    """How a sensor is shown to people. Its values, times `factor`, are in `unit`."""
+
+    title: str | None = None  # for sentences, in place of its name
+    unit: str | None = None
+    factor: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,8 @@ class Event:
     summary: str
     group: str = ""
     seq: int = 0
+    raised: float | None = None  # the time of the incident's first event; None only if a migration lacks it
+    size: float | None = None  # of a change, in standard deviations of the culprit's healthy readings
 
     @property
     def open(self) -> bool:
@@ -78,6 +92,8 @@ class Event:
             "state": self.state,
             "time": iso(self.time),
             "onset": iso(self.onset),
+            "raised": iso(self.time if self.raised is None else self.raised),
+            "size": None if self.size is None else round(self.size, 2),
             "group": self.group,
             "sensors": [{**vars(s), "score": round(s.score, 2)} for s in self.sensors],
             "edges": [
