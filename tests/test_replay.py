@@ -60,7 +60,7 @@ def test_empty_rows_and_absent_rows_are_the_same_outage(play, absent):
     events, samples = play(60 * np.array(kept), rows[kept])
     assert [(e.type, e.state, (e.time - START) / 60) for e in events] == [
         ("silence", "raised", pytest.approx(47)),
-        ("silence", "cleared", 70),
+        ("silence", "cleared", 78),
     ]
     assert len(samples) == 70
 

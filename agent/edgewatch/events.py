@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 SCHEMA = 1
+DIGITS = 4, 9  # significant ones of a published value, at least and at most
+CURRENT = 30.0  # seconds for which a summary can be repeated without saying when it was written
+DATED = "As of "
 
 Trouble = Literal["decoupled", "offset", "drifting", "stuck", "noisy", "crossed", "wearing", "silent"]
 Change = Literal["lost", "gained", "stronger", "weaker", "reversed"]
@@ -24,6 +28,14 @@ class Suspect:
     value: float | None = None
     expected: float | None = None
     unit: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "score": round(self.score, 2),
+            "value": _rounded(self.value, self.expected),
+            "expected": _rounded(self.expected, self.value),
+        }
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,16 @@ class Event:
         """Whether the incident goes on after this event."""
         return self.state in ("raised", "updated")
 
+    def summary_at(self, time: float) -> str:
+        """The summary for a reader at `time`. It is true of the event's own time, so later it names that."""
+        if abs(time - self.time) < CURRENT or self.summary.startswith(DATED):
+            return self.summary
+        return f"{DATED}{utc(self.time):%Y-%m-%d %H:%M} UTC: {self.summary}"
+
+    def repeated(self, time: float, state: State) -> Event:
+        """The same diagnosis, published again at a later `time`."""
+        return replace(self, state=state, time=time, summary=self.summary_at(time))
+
     def renamed(self, time: float, names: Mapping[str, str]) -> Event | None:
         """The update that gives its sensors their new `names`, or None if it mentions none of them."""
         mentioned = [*(s.name for s in self.sensors), *(end for e in self.edges for end in (e.a, e.b))]
@@ -79,7 +101,7 @@ class Event:
             time=time,
             sensors=tuple(replace(s, name=names.get(s.name, s.name)) for s in self.sensors),
             edges=tuple(replace(e, a=names.get(e.a, e.a), b=names.get(e.b, e.b)) for e in self.edges),
-            summary=f"{self.summary} ({first} is now called {names[first]})",
+            summary=f"{self.summary_at(time)} ({first} is now called {names[first]})",
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -93,14 +115,27 @@ class Event:
             "time": iso(self.time),
             "onset": iso(self.onset),
             "raised": iso(self.time if self.raised is None else self.raised),
-            "size": None if self.size is None else round(self.size, 2),
+            "size": round(self.size, 2) if self.size is not None and math.isfinite(self.size) else None,
             "group": self.group,
-            "sensors": [{**vars(s), "score": round(s.score, 2)} for s in self.sensors],
+            "sensors": [suspect.to_json() for suspect in self.sensors],
             "edges": [
                 {**vars(e), "before": round(e.before, 2), "after": round(e.after, 2)} for e in self.edges
             ],
             "summary": self.summary,
         }
+
+
+def _rounded(value: float | None, other: float | None) -> float | None:
+    """`value` with its whole part, and with digits enough to show two of its difference from `other`."""
+    if value is None or not math.isfinite(value):
+        return None
+
+    def decimals(number: float, digits: int) -> int:
+        return digits - 1 - math.floor(math.log10(abs(number))) if 0 < abs(number) < math.inf else 0
+
+    fewest, most = (decimals(value, digits) for digits in DIGITS)
+    wanted = 0 if other is None else decimals(value - other, 2)
+    return round(float(value), max(0, fewest, min(wanted, most)))
 
 
 def utc(time: float) -> datetime:

@@ -20,9 +20,11 @@ def test_a_sensor_that_stops_raises_one_incident_which_clears_when_it_returns():
     raised, cleared = run.events
     assert (raised.type, raised.sensors[0].kind, raised.id) == ("silence", "silent", cleared.id)
     assert (raised.onset - START, raised.time - START, cleared.time - START) == pytest.approx(
-        (990, 1070, 2000)
+        (990, 1070, 2080)
     )
-    assert raised.summary == "b has not reported for 80 seconds"
+    assert raised.summary == "b has not reported for 80 seconds; it usually reports every 10 seconds"
+    assert cleared.summary == "b is reporting again after 17 minutes of silence"
+    assert [(event.raised, event.size) for event in run.events] == [(raised.time, None)] * 2
     assert [event.seq for event in run.events] == [1, 2]
 
 
@@ -86,17 +88,55 @@ def test_sensors_that_report_on_change_may_rest(seed):
     assert not run.events
 
 
-def test_a_sensor_that_slows_down_for_good_stops_alerting():
-    run = Run(stream("a", every(10, 9000)), stream("b", every(10, 1000) + every(600, 9000, 1000)))
-    assert [state for state, _ in run.story] == ["raised", "cleared"] * 2
+def states(run):
+    return [event.state for event in run.events]
 
 
-def test_a_site_that_slows_down_for_good_stops_alerting():
-    times = every(1, 100) + every(60, 3000, 100)
-    assert [state for state, _ in Run(stream("a", times), stream("b", times)).story] == [
-        "raised",
-        "cleared",
-    ] * 2
+@pytest.mark.parametrize("steady", [["a"], []], ids=["device", "site"])
+@pytest.mark.parametrize(("up", "alarms"), [(10, 1), (60, 1), (900, 2)])
+def test_a_link_that_keeps_dropping_out_is_one_incident_until_it_is_mended(steady, up, alarms):
+    times, period = every(10, 30_000), 600 + up
+    holes = [(1000 + k * period, 1600 + k * period) for k in range(12)]
+    run = Run(*(stream(n, times) for n in steady), *(stream(n, without(times, *holes)) for n in "bc"))
+    assert states(run) == ["raised", "cleared"] * (alarms - 1) + ["raised", "updated", "cleared"]
+    assert 0 < run.events[-1].time - START - holes[-1][1] <= max(90, 3 * up)
+    assert (
+        run.events[-1].summary
+        == f"b and c are reporting again after {13 - alarms} dropouts of up to 10 minutes"
+    )
+
+
+def test_a_slow_sensor_clears_within_a_quarter_of_an_hour():
+    times = every(300, 2 * DAY)
+    run = Run(stream("a", times), stream("b", without(times, (10 * HOUR, 15 * HOUR))))
+    assert [(e.state, round(e.time - START)) for e in run.events][1:] == [("cleared", 15 * HOUR + 900)]
+
+
+def test_another_sensor_that_stops_beside_a_flapping_one_has_its_own_incident():
+    flapping = every(10, 1000) + every(600, 6000, 1000)
+    run = Run(stream("a", every(10, 6000)), stream("b", flapping), stream("c", every(10, 3700)))
+    assert [[s.name for s in event.sensors] for event in run.pipeline.incidents] == [["b"], ["c"]]
+
+
+@pytest.mark.parametrize("steady", [["a"], []], ids=["sensor", "site"])
+@pytest.mark.parametrize(("gap", "slow"), [(10, 600), (HOUR, DAY)])
+def test_a_sensor_that_slows_down_stays_in_an_incident_until_a_person_accepts(steady, gap, slow):
+    def feed(times, start, end):
+        run.feed(*(stream(n, every(gap, end, start)) for n in steady), *(stream(n, times) for n in "bc"))
+
+    run, middle = Run(), 100 * gap + 8 * slow
+    feed(every(gap, 100 * gap) + every(slow, middle, 100 * gap), 0, middle)
+    run.until(middle - gap)
+    assert len(run.pipeline.incidents) == 1 <= states(run).count("raised") <= 2
+    run.events = run.pipeline.accept(START + middle - gap)
+    feed(every(slow, 2 * middle, middle), middle, 2 * middle)
+    assert states(run) == ["accepted"]
+
+
+def test_a_device_that_sleeps_every_night_alerts_twice():
+    times = every(600, 6 * DAY)
+    run = Run(stream("a", times), stream("b", [time for time in times if time % DAY < 12 * HOUR]))
+    assert states(run) == ["raised", "cleared"] * 2
 
 
 def test_a_hiccup_of_a_fast_stream_is_no_silence():
@@ -109,11 +149,26 @@ def test_an_empty_year_is_one_incident_and_takes_no_time():
     assert len(run.samples) < 200
 
 
-def test_a_sensor_that_is_gone_for_a_month_leaves():
-    run = Run(stream("a", every(6 * HOUR, 70 * DAY)), stream("b", every(6 * HOUR, 10 * DAY)))
-    assert run.story == [("raised", ["b"]), ("cleared", ["b"])]
-    assert "no longer watched" in run.events[-1].summary
-    assert list(run.sensors) == ["a"]
+@pytest.fixture
+def gone():
+    """Sensor b has been silent for 60 days."""
+    return Run(stream("a", every(6 * HOUR, 70 * DAY)), stream("b", every(6 * HOUR, 10 * DAY)), max_sensors=2)
+
+
+def test_a_dead_sensor_keeps_its_incident_and_leaves_only_once_that_is_accepted(gone):
+    assert (gone.story, gone.sensors["b"].state) == ([("raised", ["b"])], "silent")
+    (accepted,) = gone.pipeline.accept(START + 70 * DAY)
+    assert accepted.summary.startswith("b has not reported for 60 days")
+    gone.feed(stream("a", every(6 * HOUR, 90 * DAY, 70 * DAY)))
+    assert (gone.story, list(gone.sensors)) == ([("raised", ["b"])], ["a"])
+
+
+def test_a_dead_sensor_gives_way_to_a_live_one_and_says_so(gone):
+    gone.feed(*(stream(name, every(6 * HOUR, 90 * DAY, 70 * DAY)) for name in ("a", "new")))
+    assert (states(gone), list(gone.sensors)) == (["raised", "cleared"], ["a", "new"])
+    assert gone.events[-1].summary.startswith(
+        "b is no longer watched, to make room within max_sensors, after"
+    )
 
 
 def test_a_sparkplug_value_holds_until_its_death():

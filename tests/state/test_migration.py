@@ -2,6 +2,7 @@
 
 import errno
 import io
+import re
 import shutil
 import subprocess
 import tarfile
@@ -19,6 +20,7 @@ from tests.support.broker import wait_for
 from tests.support.daemon import Daemon
 from tests.support.rig import START, Rig, involves_culprit
 from tests.support.saved import interrupted_plant
+from tests.support.schema import validate_event
 
 SAVED = Path(__file__).with_name("format-1")
 RELEASE = "b36c23d"  # the commit of 0.1.0
@@ -116,11 +118,18 @@ def test_the_outbox_seq_and_acknowledgements_carry_over(operated):
         ("silence", True),
     ]
     operated.send(site.yard(operated.wall, 0))
-    operated.idle(2)
+    operated.request("resume")
+    for _ in range(10):
+        operated.feed(1)
+        operated.send(site.yard(operated.wall, 0))
     events = operated.events()
-    assert [event["seq"] for event in events] == [1, 2, 3, 4, 5]
+    assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
+    for event in events:
+        validate_event(event)
+        assert re.sub("[-:Z]", "", event["raised"]) == event["id"].partition("-")[0]
     change, silence = (each["id"] for each in incidents)
-    assert steps(events) == [(change, "raised"), (silence, "raised"), (silence, "cleared")]
+    assert steps(events[:4]) == [(change, "raised"), (silence, "raised")]
+    assert (silence, "cleared") in steps(events)
 
 
 @pytest.mark.parametrize("clock_is_set", [True, False])

@@ -29,6 +29,7 @@ MISSED = 8  # typical gaps that make a silence; a lossy radio link rarely drops 
 MARGIN = 3.0  # longest gaps that make a silence
 DOUBT = 16.0  # the same for an irregular sensor, whose records fall by leaps; less once that passes a day
 SHORTEST_SILENCE = 5.0  # seconds; anything less is a hiccup of the network
+HARMLESS = 1.5  # lengths of a gap that a person has dismissed, for which a sensor may then stay quiet
 LONG_WEEKEND = 3 * DAY  # what a sensor that reports on change may rest, however busy it has been
 
 
@@ -58,6 +59,7 @@ class Rhythm(Columns):
     longest: Floats = column(0.0)
     span: Floats = column(0.0)  # recent time
     lulls: Floats = column(0.0)  # the part of it spent in lulls
+    harmless: Floats = column(0.0)  # the longest gap that a person has dismissed; it does not fade
 
     hold: Floats = column(0.0)  # seconds for which a value holds
     limit: Floats = column(math.inf)  # seconds of quiet that are a silence
@@ -143,7 +145,19 @@ class Rhythm(Columns):
         dead = self.promise < 0
         self.hold[dead] = 0
         self.limit[dead] = self.limit_at_zero[dead] = max(SHORTEST_SILENCE, 2 * self.tick)
+        for limits in (self.limit, self.limit_at_zero, self.site_limit):
+            np.maximum(limits, HARMLESS * self.harmless, out=limits)
         self.shortest = float(np.minimum(self.limit, self.site_limit).min(initial=math.inf))
+
+    @property
+    def turn(self) -> Floats:
+        """Seconds within which each sensor's next reading is expected."""
+        return HOLD * self.longest + self.tick
+
+    def usual_gap(self, index: int) -> float:
+        """The time between a sensor's readings, or NaN if it has no steady pace."""
+        steady = self.count[index] >= MATURE and self.scatter[index] <= SCATTERED and not self.promise[index]
+        return float(self.typical[index]) if steady else math.nan
 
     def tolerate(self, sensors: Mask, gap: float) -> None:
         """Let these sensors stay quiet for somewhat more than `gap` seconds from now on."""

@@ -121,7 +121,9 @@ class Pipeline:
         for group in self.roster.groups.values():
             if any(event.id in chosen for event in group.monitor.incidents):
                 self.roster.events += group.monitor.accept(time, incident)
-        self.roster.events += self.roster.silences.accept(time, incident)
+        for silence in [each for each in self.roster.silences.open if each.event.id in chosen]:
+            self.roster.events += self.roster.silences.accept(time, silence, self.roster.site)
+        self.scheduler.schedule()
         return self._take_events()
 
     def relearn(self, time: float, group: str | None = None) -> list[Event]:

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewatch.events import Event
+from edgewatch.events import Event, Label
 from edgewatch.ingest.registry import Registry, Sensor
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
+from edgewatch.ingest.silence_incident import Site
 from edgewatch.pipeline.dormant import KEPT, Dormant
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.renames import Renames
@@ -35,6 +36,7 @@ class Roster:
     events: list[Event] = field(default_factory=list)  # not yet handed out
     routes: dict[str, Route] = field(default_factory=dict, compare=False)
     columns: dict[str, NDArray[np.intp]] = field(default_factory=dict, compare=False)
+    labels: dict[str, Label] = field(default_factory=dict, compare=False)  # of members, by name
     unwatched: Unwatched = field(default_factory=Unwatched, compare=False)
     renames: Renames = field(default_factory=Renames, compare=False)
     changes: list[str] = field(default_factory=list, compare=False)  # that the settings have made in this run
@@ -52,6 +54,10 @@ class Roster:
     @property
     def samplers(self) -> list[Sampler]:
         return [group.sampler for group in self.groups.values()]
+
+    @property
+    def site(self) -> Site:
+        return Site(self.samplers, self.labels)
 
     @property
     def incidents(self) -> list[Event]:
@@ -86,8 +92,8 @@ class Roster:
             group.index = {member: k for k, member in enumerate(group.sampler.names)}
         return group, group.sampler.values, group.sampler.times, group.index[name], sensor
 
-    def leave(self, time: float, names: Collection[str]) -> None:
-        """Take members out of their groups and incidents, and forget them."""
+    def leave(self, time: float, names: Collection[str], why: str = "") -> None:
+        """Take members out of their groups and incidents, and forget them. `why` is for their silences."""
         if not (names := set(names)):
             return
         for group in list(self.groups.values()):
@@ -99,7 +105,7 @@ class Roster:
                     self.dormant_groups.append(group)
             elif leaving := names.intersection(group.sampler.names):
                 self.events += group.leave(time, leaving)
-        self._remove_members(time, names)
+        self._remove_members(time, names, why)
 
     def suspend(self, time: float, group: Group, reasons: Mapping[str, str]) -> None:
         """Make members of a group dormant, each for its reason."""
@@ -171,8 +177,8 @@ class Roster:
         group.join(sensors)
         self.reroute()
 
-    def _remove_members(self, time: float, names: Collection[str]) -> None:
+    def _remove_members(self, time: float, names: Collection[str], why: str = "") -> None:
         for name in names:
             del self.registry.members[name]
-        self.events += self.silences.forget(time, names, self.samplers)
+        self.events += self.silences.forget(time, names, self.site, why)
         self.reroute()

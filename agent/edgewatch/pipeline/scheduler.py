@@ -102,7 +102,7 @@ class Scheduler:
                     break
             else:
                 if self.paused_until is None:
-                    roster.events += roster.silences.check(due, roster.samplers)
+                    roster.events += roster.silences.check(due, roster.site)
                 else:
                     self.set_pause(due, None)
             self.schedule()
@@ -136,7 +136,7 @@ class Scheduler:
         roster, sampler = self.roster, group.sampler
         if roster.silences.open:
             heard = times if isinstance(times, np.ndarray) else np.where(np.isfinite(values), times, math.nan)
-            roster.events += roster.silences.hear(max(time, self.now), sampler, heard, roster.samplers)
+            roster.events += roster.silences.hear(max(time, self.now), sampler, heard, roster.site)
         self._update(group, time, *sampler.sample(time, values, times))
 
     def tend(self, group: Group, time: float) -> None:

@@ -9,7 +9,7 @@ from edgewatch.ingest.rhythm import DAY, MATURE
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import Roster
 
-RETIREMENT = 30 * DAY  # of silence, after which a sensor is taken to be gone for good
+RETIREMENT = 30 * DAY  # of silence, after which a sensor that no open incident names is taken to be gone
 RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
 BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
 
@@ -43,7 +43,18 @@ def _retire(roster: Roster, time: float, group: Group) -> None:
     if group.metronome:
         patience = np.where(rhythm.silent, RETIREMENT + rhythm.limit, RETIREMENT_ON_CHANGE)
         patience = np.minimum(patience, RETIREMENT_ON_CHANGE)
-        expendable = ~rhythm.context | (len(members) >= roster.settings.max_sensors)
+        full = len(members) >= roster.settings.max_sensors
+        expendable = ~rhythm.context | full
         brief = (rhythm.count < MATURE) & expendable & (rhythm.promise == 0)
         gone = time - rhythm.heard > np.where(brief, BRIEF * rhythm.longest, patience)
-        roster.leave(time, [sampler.names[k] for k in np.flatnonzero(gone)])
+        if names := {sampler.names[k] for k in np.flatnonzero(gone)}:
+            named = {suspect.name for event in roster.incidents for suspect in event.sensors}
+            roster.leave(time, names - named)
+            # Time alone ends no incident. But dead sensors must not keep live ones out for ever.
+            if len(members) >= roster.settings.max_sensors and _waits_for_room(roster, group):
+                roster.leave(time, names & named, ", to make room within max_sensors,")
+
+
+def _waits_for_room(roster: Roster, group: Group) -> bool:
+    registry = roster.registry
+    return any(registry.is_ready(sensor, group.tick) for sensor in registry.candidates.values())

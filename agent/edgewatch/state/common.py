@@ -2,9 +2,23 @@
 
 from edgewatch.deadline import Deadline
 from edgewatch.events import ChangedEdge, Event, Suspect
-from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Many, Record
+from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record
 
 DEADLINE = Record(Deadline, by_clock=NUMBER, by_running=NUMBER)
+
+# Format 1 has none of the fields of these two types.
+OPTIONAL_NUMBER = Added(Nullable(NUMBER), lambda _: None)
+OPTIONAL_TEXT = Added(Nullable(TEXT), lambda _: None)
+
+SUSPECT = Record(
+    Suspect,
+    name=TEXT,
+    score=NUMBER,
+    kind=TEXT,
+    value=OPTIONAL_NUMBER,
+    expected=OPTIONAL_NUMBER,
+    unit=OPTIONAL_TEXT,
+)
 
 EVENT = Record(
     Event,
@@ -13,9 +27,11 @@ EVENT = Record(
     state=TEXT,
     time=NUMBER,
     onset=NUMBER,
-    sensors=Many(Record(Suspect, name=TEXT, score=NUMBER, kind=TEXT), tuple),
+    sensors=Many(SUSPECT, tuple),
     edges=Many(Record(ChangedEdge, a=TEXT, b=TEXT, change=TEXT, before=NUMBER, after=NUMBER), tuple),
     summary=TEXT,
     group=TEXT,
     seq=INTEGER,
+    raised=OPTIONAL_NUMBER,
+    size=OPTIONAL_NUMBER,
 )

@@ -12,6 +12,7 @@ from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
 from edgewatch.ingest.silence_incident import Silence
 from edgewatch.ingest.tick import PHASES, Metronome
+from edgewatch.lifecycle import Stage
 from edgewatch.pipeline import Pipeline
 from edgewatch.pipeline.dormant import Dormant
 from edgewatch.pipeline.group import Group
@@ -87,6 +88,7 @@ RHYTHM = Record(
     longest=NUMBERS,
     span=NUMBERS,
     lulls=NUMBERS,
+    harmless=Added(NUMBERS, lambda sizes: np.zeros(sizes["sensors"])),
     hold=NUMBERS,
     limit=NUMBERS,
     limit_at_zero=NUMBERS,
@@ -135,12 +137,27 @@ GROUP = Record(
     dormant_sampler=Added(Nullable(SAMPLER), lambda _: None),
 )
 
+SILENCE = Record(
+    Silence,
+    event=EVENT,
+    since=NUMBER,
+    until=NUMBER,
+    scores=Table(NUMBER),
+    outage=Nullable(NUMBER),
+    stage=Scalar(str, get_args(Stage)),
+    recovering=Table(NUMBER),
+    dropouts=INTEGER,
+    longest=NUMBER,
+    harmless=NUMBER,
+)
+
 SILENCES = Record(
     Silences,
-    open=Many(Record(Silence, event=EVENT, until=NUMBER, scores=Table(NUMBER), outage=Nullable(NUMBER))),
+    open=Many(SILENCE),
     raised=INTEGER,
     next_check=NUMBER,
     ended=Table(Row((NUMBER, NUMBER))),
+    finished=Added(Many(SILENCE), lambda _: []),
 )
 
 ROSTER = Record(

@@ -7,6 +7,7 @@ const TROUBLES = {
   stuck: "stuck",
   noisy: "noisier than usual",
   crossed: "exchanged with another",
+  wearing: "wearing",
   silent: "silent",
 };
 const STATES = {

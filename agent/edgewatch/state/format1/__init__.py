@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.pipeline import Pipeline
-from edgewatch.state.format1 import convert
+from edgewatch.state.format1 import convert, events
 from edgewatch.state.format1.tree import read_tree
 from edgewatch.state.journal import Journal
 
@@ -15,4 +15,6 @@ CONVERTERS = {Pipeline: convert.pipeline, Journal: convert.journal, Sparkplug: c
 
 def read(kind: type, file: BinaryIO) -> dict[str, Any]:
     """The document for a `kind`, from a file that `container.verify` has left at its contents."""
-    return CONVERTERS[kind](read_tree(file))
+    tree = read_tree(file)
+    events.add_raised(tree)
+    return CONVERTERS[kind](tree)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from base64 import b64decode
 
 from edgewatch.state.checkpoint import LONGEST, SERIES, UNDO_LIMIT
+from edgewatch.state.format1 import events
 from edgewatch.state.format1.monitor import monitor
 from edgewatch.state.format1.tree import Tree
 
@@ -20,7 +21,7 @@ def journal(old: Tree) -> Tree:
     deadlines = {name: _deadline((undo or 0) + length, length) for name, length in lengths.items()}
     return _dicts(old, "latest") | {
         "time": 0.0,
-        "outbox": [[seq, b64decode(payload).decode()] for seq, payload in old["outbox"][0]],
+        "outbox": [[seq, events.payload(b64decode(payload))] for seq, payload in old["outbox"][0]],
         "pause": None if pause is None else _deadline(pause, old["paused_for"]),
         "checkpoint": None if undo is None else deadlines | {"relearning": old["undo_learned"]},
     }
@@ -49,8 +50,15 @@ def _roster(old: Tree) -> Tree:
     return _dicts(old, "refused") | {
         "registry": _dicts(registry, "members", "candidates") | {"fingerprints": registry["door"]},
         "groups": [group | {"monitor": monitor(group["monitor"])} for _, group in old["groups"]],
-        "silences": _dicts(silences, "ended") | {"open": [_dicts(s, "scores") for s in silences["open"]]},
+        "silences": _dicts(silences, "ended") | {"open": list(map(_silence, silences["open"]))},
     }
+
+
+def _silence(old: Tree) -> Tree:
+    event = old["event"]
+    stage = "accepted" if event["state"] == "accepted" else "showing"
+    start = {"stage": stage, "since": event["onset"], "recovering": {}, "longest": 0.0, "harmless": 0.0}
+    return _dicts(old, "scores") | start | {"dropouts": 1}
 
 
 def _deadline(by_clock: float, by_running: float) -> Tree:
