@@ -122,3 +122,8 @@ def test_the_manual_lists_every_setting_and_its_example_loads(load):
 def test_a_common_slip_is_answered_with_what_to_write(load, text, advice):
     with pytest.raises(InputError, match=re.escape(advice)):
         load(text)
+
+
+def test_a_pattern_of_many_wildcards_is_matched_at_once():
+    assert not matches(("*a" * 100 + "*b",), "a" * 256)
+    assert matches(("*a" * 100 + "*b/+/*c/#",), "a" * 200 + "b/x/y/c")

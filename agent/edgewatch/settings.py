@@ -10,7 +10,7 @@ import socket
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -110,17 +110,19 @@ def matches(patterns: tuple[str, ...], name: str) -> bool:
     return bool(patterns and _expression(patterns).fullmatch(name))
 
 
-@cache
+@lru_cache(maxsize=1024)  # requests bring patterns too
 def _expression(patterns: tuple[str, ...]) -> re.Pattern[str]:
     def level(text: str) -> str:
         return {"+": "[^/]*", "#": ".*"}.get(text) or ".*".join(map(re.escape, re.split(r"\*+", text)))
 
-    each = ("/".join(map(level, pattern.split("/"))) for pattern in patterns)
-    tails = (
-        e.removesuffix("/.*") + "(/.*)?" if p.endswith("/#") else e
-        for p, e in zip(patterns, each, strict=True)
-    )
-    return re.compile("|".join(tails), re.DOTALL)
+    def whole(pattern: str) -> str:
+        stem = pattern.removesuffix("/#")
+        first, *rest = "/".join(map(level, stem.split("/"))).split(".*")
+        # Text between two wildcards takes its earliest place. Trying every place could take hours.
+        parts = [f"(?>.*?{part})" for part in rest[:-1]] + [f".*{part}" for part in rest[-1:]]
+        return "".join([first, *parts, "" if stem == pattern else "(/.*)?"])
+
+    return re.compile("|".join(map(whole, patterns)), re.DOTALL)
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from edgewatch.events import Event
 
 Phase = Literal["learning", "watching", "paused"]
+SensorState = Literal["learning", "watching", "suspect", "silent", "muted", "context", "set aside"]
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class SensorView:
     name: str
     group: str
     kind: str
-    state: Literal["learning", "watching", "suspect", "silent", "context", "set aside"]
-    reason: str = ""  # why it is set aside or only context
+    state: SensorState
+    reason: str = ""  # why it is set aside, muted or only context
     value: float | None = None  # as the model sees it: a counter's rate
     expected: float | None = None  # what the other sensors say that it should be
     score: float | None = None  # 1 raises an alert
@@ -59,6 +60,13 @@ class GroupView:
 
 
 @dataclass(frozen=True)
+class MuteView:
+    pattern: str
+    until: float | None  # None if it lasts until `unmute`
+    sensors: int  # that it covers
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """The whole pipeline at `time`."""
 
@@ -75,6 +83,21 @@ class Snapshot:
     paused_until: float | None = None
     dormant: int = 0  # sensors that the settings leave out, whose learning is kept
     notices: tuple[str, ...] = ()  # sentences on what the settings have changed, or fail to match
+    mutes: tuple[MuteView, ...] = ()
+    summaries: Mapping[str, str] = field(
+        default_factory=dict
+    )  # of the incidents that can be worded anew, by id
+
+    def summary(self, incident: Event) -> str:
+        """What is true of an open incident at the snapshot's time."""
+        return self.summaries.get(incident.id) or incident.summary_at(self.time)
+
+    @property
+    def ranked(self) -> list[Event]:
+        """The open incidents: unacknowledged ones first, then the largest, then the newest."""
+        return sorted(
+            self.incidents[::-1], key=lambda event: (event.id in self.acknowledged, -(event.size or 0))
+        )
 
 
 @dataclass(frozen=True)

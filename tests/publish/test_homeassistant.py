@@ -27,8 +27,9 @@ def test_the_entities_follow_the_status():
     assert shown("problem", broken) == "ON"
     assert json.loads(shown("problem", broken, "json_attributes_template")) == {
         "summary": broken.incidents[1].summary + " (and 1 more)",
-        "incidents": [incident.id for incident in broken.incidents],
+        "incidents": [incident.id for incident in broken.ranked],
         "unacknowledged": 2,
+        "muted": 0,
     }
 
 

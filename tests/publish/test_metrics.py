@@ -81,6 +81,14 @@ def test_incidents_that_blame_one_sensor_share_a_series_until_all_are_acknowledg
         ] == [value]
 
 
+def test_a_change_has_a_size_and_a_muted_sensor_is_marked():
+    state = snapshot(NAMES)
+    assert by("sensor", series(state, "incident_size")) == {NAMES[1]: 2.4}
+    state = replace(state, sensors=(replace(state.sensors[0], state="muted"), *state.sensors[1:]))
+    assert by("sensor", series(state, "sensor_muted")) == {NAMES[0]: 1}
+    assert by("state", series(state, "sensors"))["muted"] == 1
+
+
 def test_the_manual_lists_every_metric_and_the_rules_and_dashboard_use_no_other():
     text = render_metrics(snapshot(NAMES), HEALTH).decode()
     served = set(re.findall(r"# TYPE edgewatch_(?!process_)(\w+)", text))

@@ -6,6 +6,7 @@ import pytest
 
 from edgewatch.publish.page import HEADERS, render_page
 from edgewatch.service.web import Answer, Server
+from edgewatch.snapshot import MuteView
 from tests.support.broker import free_port, wait_for
 from tests.support.browser import DESKTOP, PHONE, overflows, visit
 from tests.support.snapshots import HEALTH, HOSTILE, plant_names, snapshot
@@ -108,3 +109,27 @@ def test_the_page_follows_the_agent_and_says_when_it_cannot(browser, site):
         site.state, site.health, site.status = snapshot(NAMES), HEALTH, HTTPStatus.OK
         shows("2 open incidents")
         page.wait_for_selector(".node.culprit")
+
+
+def test_an_incident_shows_its_size_its_readings_and_the_age_of_its_summary(browser, site):
+    site.state = snapshot(NAMES)
+    with visit(browser, site.url, timezone_id="Europe/Berlin") as page:
+        assert "Size 2.4 σ" in page.text_content(".incident.change .badges")
+        assert "41.5 m³/h, expected 52.8" in page.text_content(".incident.change li")
+        assert page.locator(".dated").all_text_contents() == ["As of 11:01:"]
+
+
+def test_the_page_is_not_green_while_a_sensor_is_muted_and_shows_notices(browser, site):
+    healthy = snapshot(NAMES, trouble=False)
+    sensors = (replace(healthy.sensors[0], state="muted", score=None), *healthy.sensors[1:])
+    site.state = replace(
+        healthy, sensors=sensors, mutes=(MuteView(HOSTILE[1], None, 1),), notices=(HOSTILE[0],)
+    )
+    with visit(browser, site.url, bypass_csp=True) as page:
+        assert page.text_content(".verdict.warn h1") == "No open incident, but 1 sensor is muted"
+        assert page.locator(".warning").all_text_contents() == [
+            f"Muted, so not watched: {HOSTILE[1]} (1 sensor) until unmuted.",
+            HOSTILE[0],
+        ]
+        assert page.text_content("tbody .state") == "muted"
+        assert page.evaluate("window.hacked") is None

@@ -62,7 +62,7 @@ def test_the_report_has_each_incident_with_the_readings_and_what_was_expected(re
         "cleared",
         None,
     )
-    assert change["summary"] == [e for e in events if e["id"] == change["id"]][-2]["summary"]
+    assert change["summary"].endswith([e for e in events if e["id"] == change["id"]][-2]["summary"])
     rows = (np.array(change["trace"]["time"], int) - START) // 60
     assert change["trace"]["value"] == [values[row][CULPRIT] for row in rows]
     error = np.abs(np.array(change["trace"]["value"]) - np.array(change["trace"]["expected"], float))

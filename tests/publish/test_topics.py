@@ -24,6 +24,16 @@ def test_status_has_the_promised_fields():
     assert status["incidents"][1]["sensors"][0]["name"] == HOSTILE[1]
 
 
+def test_incidents_are_ranked_by_size_and_an_old_summary_says_when_it_was_true():
+    silence, change = snapshot(NAMES).incidents
+    large = replace(change, id="large", size=9.0, time=NOW - 600)
+    state = snapshot(NAMES, incidents=(silence, large, change), summaries={silence.id: "silent by now"})
+    status = json.loads(status_payload(state, HEALTH))
+    dated = f"As of 2027-01-02 10:05 UTC: {change.summary}"
+    assert [each["summary"] for each in status["incidents"]] == [dated, change.summary, "silent by now"]
+    assert status["summary"] == f"{dated} (and 2 more)"
+
+
 def test_status_does_not_grow_with_healthy_sensors():
     small, large = (status_payload(snapshot(plant_names(n), trouble=False), HEALTH) for n in (10, 1000))
     assert len(large) < len(small) + 10
@@ -39,7 +49,9 @@ def test_the_headline_prefers_what_nobody_has_seen():
     state = snapshot(NAMES)
     silence, change = state.incidents
     assert headline(state) == f"{change.summary} (and 1 more)"
-    assert headline(replace(state, acknowledged=frozenset({change.id}))).startswith(silence.summary)
+    assert headline(replace(state, acknowledged=frozenset({change.id}))).endswith(
+        f"{silence.summary} (and 1 more)"
+    )
     paused = replace(state, incidents=(), phase="paused", paused_until=NOW + 1800)
     assert headline(paused) == "Paused for another 30 minutes"
 

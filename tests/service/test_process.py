@@ -21,8 +21,12 @@ def test_an_operator_handles_an_incident_from_the_command_line(broker, tmp_path)
     with daemon:
         incident = json.loads(daemon.cli("status", "--json").stdout)["incidents"][0]["id"]
         for arguments, code, text in [
-            (["ack", incident], 0, f"{incident} (acknowledged): plant/"),
+            (["ack", incident], 0, f"{incident} (acknowledged): "),
+            (["mute", "plant/*", "2h"], 0, "Muted, so not watched: plant/* (12 sensors) until 20"),
+            (["mute", "plant/*", "soon"], 2, "write it like 30s"),
+            (["unmute"], 0, incident),
             (["accept"], 0, "No open incident"),
+            (["ack", incident], 2, "already ended: it was accepted at 20"),
             (["undo"], 0, incident),
             (["pause", "90m"], 0, "Paused until"),
             (["pause", "90"], 2, "write it like 30s"),

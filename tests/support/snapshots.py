@@ -37,7 +37,7 @@ def snapshot(names, trouble=True, **changes):
         near = [e for e in edges if culprit in (e.a, e.b)][:2]
         lost = [ChangedEdge(e.a, e.b, "lost", e.partial_correlation, 0.04) for e in near]
         changed = (*lost, ChangedEdge(culprit, names[-2], "gained", 0.0, 0.4))
-        suspects = (Suspect(culprit, 3.1, "decoupled"), Suspect(names[0], 1.2, "noisy"))
+        suspects = (Suspect(culprit, 3.1, "decoupled", 41.5, 52.8, "m³/h"), Suspect(names[0], 1.2, "noisy"))
         summary = f"{culprit} stopped following {names[0]} about 35 minutes ago"
         quiet = (Suspect(silent, 1.0, "silent"),)
         incidents = (
@@ -51,7 +51,9 @@ def snapshot(names, trouble=True, **changes):
                 (),
                 f"{silent} is silent",
             ),
-            Event("20270102T101500-3", "change", "raised", NOW, NOW - 2100, suspects, changed, summary),
+            Event(
+                "20270102T101500-3", "change", "raised", NOW, NOW - 2100, suspects, changed, summary, size=2.4
+            ),
         )
     sensors = []
     for name in names:

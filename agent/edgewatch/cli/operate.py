@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 from typing import Annotated, Any
 
@@ -12,10 +13,12 @@ from typer import Argument
 from edgewatch.cli import options
 from edgewatch.cli.terminal import printable
 from edgewatch.errors import InputError
+from edgewatch.events import duration as spoken
 from edgewatch.settings import installed, load_settings
 
 Request = dict[str, Any]
 Incident = Annotated[str | None, Argument(help="An id from `edgewatch status`. Default: all open incidents.")]
+Pattern = Annotated[str, Argument(help="A sensor's name, as the page shows it; * is any text.")]
 
 COMMANDS: list[Callable[..., None]] = []
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -82,11 +85,27 @@ def _describe(status: dict[str, Any]) -> list[str]:
     }
     lines += [f"  {cause[0].upper()}{cause[1:]}: {count:,}" for cause, count in troubles.items() if count]
     lines += [f"  {notice}" for notice in status.get("notices", ())]
+    for mute in status.get("mutes", ()):
+        sensors, end = f"{mute['sensors']:,} sensor{'s' * (mute['sensors'] != 1)}", mute["until"] or "unmuted"
+        lines.append(f"  Muted, so not watched: {mute['pattern']} ({sensors}) until {end}")
     if status["save_error"]:
         lines.append(f"  Warning: {status['save_error']}")
     for incident in status["incidents"]:
+        age = datetime.fromisoformat(status["time"]) - datetime.fromisoformat(incident["onset"])
+        facts = [f"Began about {spoken(age.total_seconds())} ago"] * (age.total_seconds() >= 0)
+        if incident.get("size") is not None:
+            facts.append(f"size {incident['size']:.1f} standard deviations")
         lines.append(f"{incident['id']}{' (acknowledged)' * incident['acknowledged']}: {incident['summary']}")
-    return lines if status["incidents"] else [*lines, "No open incident"]
+        lines += [f"  {'; '.join(facts)}"] * bool(facts)
+    if not status["incidents"]:
+        lines.append("No open incident" + " among the sensors that are not muted" * bool(status.get("mutes")))
+    return lines
+
+
+def _seconds(command: str, duration: str) -> float:
+    if not (match := re.fullmatch(r"(\d+\.?\d*) ?([smhd])", duration)):
+        raise InputError(f"{command}: {duration!r} is not a duration; write it like 30s, 90m, 2h or 1d")
+    return float(match[1]) * SECONDS[match[2]]
 
 
 @_command("")
@@ -122,9 +141,49 @@ def accept(incident: Incident = None) -> Request:
     return {"id": incident}
 
 
+@_command("Dismissed as harmless. To take it back: edgewatch undo")
+def dismiss(incident: Annotated[str, Argument(help="An id from an alert or `edgewatch status`.")]) -> Request:
+    """Say that an alert was wrong, so that the same behaviour raises no other. It may have cleared.
+
+    \b
+    Example:
+      edgewatch dismiss 20270102T101500-3
+    """
+    return {"id": incident}
+
+
+@_command("Muted. To end it: edgewatch unmute")
+def mute(
+    pattern: Pattern,
+    duration: Annotated[
+        str | None, Argument(help="A number and s, m, h or d. Default: until unmuted.")
+    ] = None,
+) -> Request:
+    """Raise no alert for some sensors. They still explain the others.
+
+    \b
+    Example:
+      edgewatch mute 'plant/pump2/*' 3d
+    """
+    return {"pattern": pattern, "seconds": None if duration is None else _seconds("mute", duration)}
+
+
+@_command("Unmuted.")
+def unmute(
+    pattern: Annotated[str | None, Argument(help="As given to mute. Default: all.")] = None,
+) -> Request:
+    """End a mute. An incident that it withheld, and that is still open, is raised.
+
+    \b
+    Example:
+      edgewatch unmute 'plant/pump2/*'
+    """
+    return {"pattern": pattern}
+
+
 @_command("Undone.")
 def undo() -> Request:
-    """Take back the last accept, relearn or forget. Those just before it go too.
+    """Take back the last accept, dismiss, mute, unmute, relearn or forget, and those just before it.
 
     \b
     Example:
@@ -141,9 +200,7 @@ def pause(duration: Annotated[str, Argument(help="A number and s, m, h or d.")] 
     Example:
       edgewatch pause 90m
     """
-    if not (match := re.fullmatch(r"(\d+\.?\d*) ?([smhd])", duration)):
-        raise InputError(f"pause: {duration!r} is not a duration; write it like 30s, 90m, 2h or 1d")
-    return {"seconds": float(match[1]) * SECONDS[match[2]]}
+    return {"seconds": _seconds("pause", duration)}
 
 
 @_command("Resumed.")
@@ -169,11 +226,11 @@ def relearn(group: Annotated[str | None, Argument(help="Default: all groups.")] 
 
 
 @_command("Forgotten. To take it back: edgewatch undo")
-def forget(sensor: Annotated[str, Argument(help="Its name, as the page shows it.")]) -> Request:
-    """Drop a sensor that is gone or was replaced. If it reports again, it is learned anew.
+def forget(pattern: Pattern) -> Request:
+    """Drop sensors that are gone or were replaced. One that reports again is learned anew.
 
     \b
     Example:
-      edgewatch forget plant/pump/flow
+      edgewatch forget 'plant/old_pump/*'
     """
-    return {"sensor": sensor}
+    return {"sensor": pattern}  # the key that every release understands

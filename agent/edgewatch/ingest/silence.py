@@ -40,6 +40,10 @@ class Silences:
         """An incident that is open, or has ended lately."""
         return next((s for s in (*self.open, *self.finished) if s.event.id == incident), None)
 
+    def describe(self, time: float, site: Site) -> dict[str, str]:
+        """How each open incident stands at `time`. Nothing new can be said while no sensor is known."""
+        return {s.event.id: s.describe(time, site) for s in self.open if s.event.open and site.names}
+
     def check(self, time: float, site: Site) -> list[Event]:
         """Report what is overdue at `time` and what has recovered, and set `next_check`."""
         samplers = site.samplers

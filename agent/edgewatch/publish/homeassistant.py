@@ -36,7 +36,8 @@ def discovery(name: str, requests: bool = True) -> tuple[str, bytes]:
             "json_attributes_template": (
                 "{{ {'summary': value_json.summary,"
                 " 'incidents': value_json.incidents | map(attribute='id') | list,"
-                " 'unacknowledged': value_json.incidents | rejectattr('acknowledged') | list | count}"
+                " 'unacknowledged': value_json.incidents | rejectattr('acknowledged') | list | count,"
+                " 'muted': value_json.sensor_states.get('muted', 0)}"
                 " | tojson }}"
             ),
         },

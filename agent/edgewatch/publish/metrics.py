@@ -10,10 +10,10 @@ from typing import get_args
 
 from prometheus_client import Metric, ProcessCollector, generate_latest
 
-from edgewatch.snapshot import Health, Phase, Snapshot
+from edgewatch.snapshot import Health, Phase, SensorState, Snapshot
 
 HEADERS = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-STATES = ("learning", "watching", "suspect", "silent", "context", "set aside")
+STATES = get_args(SensorState)
 
 Series = Iterable[tuple[Mapping[str, str], float | None]]
 _PROCESS = ProcessCollector("edgewatch", registry=None)
@@ -77,6 +77,8 @@ def _sensors(snapshot: Snapshot) -> Iterator[Metric]:
         ("sensor_age_seconds", "Time since the sensor's last reading.", "age"),
     ):
         yield _family(name, meaning, ((labels, getattr(sensor, field)) for labels, sensor in used))
+    muted = ((labels, 1) for labels, sensor in used if sensor.state == "muted")
+    yield _family("sensor_muted", "1 for a sensor that is muted, and so raises no alert.", muted)
 
 
 def _edge(a: str, b: str) -> dict[str, str]:
@@ -105,13 +107,17 @@ def _incidents(snapshot: Snapshot) -> Iterator[Metric]:
     # Incident ids would add series for ever, so incidents of one type that blame one sensor share a series.
     onsets: dict[tuple[str, str], float] = {}
     acknowledged: dict[tuple[str, str], float] = {}
+    sizes: dict[tuple[str, str], float] = {}
     for incident in snapshot.incidents:
         key = (incident.type, incident.sensors[0].name if incident.sensors else "")
         onsets.setdefault(key, incident.onset)
         acknowledged[key] = acknowledged.get(key, True) and incident.id in snapshot.acknowledged
+        if incident.size is not None:
+            sizes[key] = max(sizes.get(key, incident.size), incident.size)
     for name, meaning, values in (
         ("incident_onset_timestamp_seconds", "When an open incident is thought to have begun.", onsets),
         ("incident_acknowledged", "1 if the open incident is acknowledged, else 0.", acknowledged),
+        ("incident_size", "An open change's departure, in standard deviations of healthy readings.", sizes),
     ):
         yield _family(name, meaning, (({"type": t, "sensor": s}, value) for (t, s), value in values.items()))
 

@@ -84,6 +84,9 @@ class Report:
                 incident.event.to_json()
                 | {
                     "raised": iso(incident.raised),
+                    "summary": incident.event.summary_at(
+                        incident.end.time if incident.end else snapshot.time
+                    ),
                     "state": (incident.end or incident.event).state,
                     "ended": incident.end and iso(incident.end.time),
                     "learned": incident.edges,

@@ -30,11 +30,10 @@ class Topics:
 
 
 def headline(snapshot: Snapshot) -> str:
-    """What matters most, in one line: the newest incident that nobody has acknowledged, if there is one."""
+    """What matters most, in one line: the first of the ranked incidents, if there is one."""
     if snapshot.incidents:
-        first = max(reversed(snapshot.incidents), key=lambda event: event.id not in snapshot.acknowledged)
         others = len(snapshot.incidents) - 1
-        return first.summary + (f" (and {others} more)" if others else "")
+        return snapshot.summary(snapshot.ranked[0]) + (f" (and {others} more)" if others else "")
     if snapshot.paused_until is not None:
         return f"Paused for another {duration(snapshot.paused_until - snapshot.time)}"
     if snapshot.dormant and not snapshot.groups:
@@ -43,6 +42,8 @@ def headline(snapshot: Snapshot) -> str:
         return "Waiting for the first readings"
     if snapshot.phase == "learning":
         return f"Learning what is normal: {int(100 * snapshot.progress)}%"
+    if muted := sum(sensor.state == "muted" for sensor in snapshot.sensors):
+        return f"No open incident, but {muted:,} {'sensor is' if muted == 1 else 'sensors are'} muted"
     return "No open incident"
 
 
@@ -63,9 +64,11 @@ def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
         "sensor_states": states,
         "dormant": snapshot.dormant,
         "notices": snapshot.notices,
+        "mutes": [{**vars(mute), "until": _moment(mute.until)} for mute in snapshot.mutes],
         "incidents": [
-            event.to_json() | {"acknowledged": event.id in snapshot.acknowledged}
-            for event in snapshot.incidents
+            event.to_json()
+            | {"summary": snapshot.summary(event), "acknowledged": event.id in snapshot.acknowledged}
+            for event in snapshot.ranked
         ],
         "groups": [
             {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import orjson
@@ -14,16 +15,20 @@ from edgewatch.service.wire import MAX_REQUEST
 from edgewatch.settings import suggest
 
 USUAL_PAUSE, LONGEST_PAUSE = 3600, 30 * 86400  # seconds; a pause that is forgotten must end by itself
+LONGEST_MUTE = 366 * 86400  # seconds, of one that has a duration
 
 ARGUMENTS: dict[str, dict[str, type]] = {
     "status": {},
     "ack": {"id": str},
     "accept": {"id": str},
+    "dismiss": {"id": str},
+    "mute": {"pattern": str, "seconds": float},
+    "unmute": {"pattern": str},
     "undo": {},
     "pause": {"seconds": float},
     "resume": {},
     "relearn": {"group": str},
-    "forget": {"sensor": str},
+    "forget": {"pattern": str, "sensor": str},
 }
 
 
@@ -46,6 +51,7 @@ def carry_out(command: str, arguments: dict[str, Any], state: Persistence, now: 
         state.go_back()
         return []
     pipeline, target = state.pipeline, next(iter(arguments.values()), None)
+    prepare = partial(state.undo.prepare, pipeline)
     match command:
         case "ack":
             return pipeline.ack(target)
@@ -56,20 +62,30 @@ def carry_out(command: str, arguments: dict[str, Any], state: Persistence, now: 
         case "resume":
             return pipeline.resume(now)
         case "accept":
-            if any(target in (None, event.id) for event in pipeline.incidents):
-                state.undo.prepare(pipeline)
-            return pipeline.accept(now, target)
+            return pipeline.accept(now, target, prepare)
+        case "dismiss":
+            if target is None:
+                raise InputError('say which incident, as in {"id": "20270102T101500-3"}')
+            return pipeline.dismiss(now, target, prepare)
+        case "mute":
+            if "pattern" not in arguments:
+                raise InputError('say which sensors, as in {"pattern": "plant/pump/*"}')
+            if not 0 < arguments.get("seconds", LONGEST_MUTE) <= LONGEST_MUTE:
+                raise InputError(
+                    f"a mute is longer than zero and at most {LONGEST_MUTE // 86400} days, or has no duration"
+                )
+            return pipeline.mute(now, arguments["pattern"], arguments.get("seconds"), prepare)
+        case "unmute":
+            return pipeline.unmute(now, target, prepare)
         case "relearn":
             if any(target in (None, group.name) for group in pipeline.roster.all_groups):
                 replaced = [group for group in pipeline.roster.learned if target in (None, group)]
                 state.undo.prepare(pipeline, replaced)
             return pipeline.relearn(now, target)
         case _:
-            if target is None:
-                raise InputError('say which sensor, as in {"sensor": "plant/pump/flow"}')
-            if pipeline.roster.has_learned_of(target):
-                state.undo.prepare(pipeline)
-            return pipeline.forget(now, target)
+            if target is None or len(arguments) > 1:
+                raise InputError('say which sensors, as in {"pattern": "plant/pump/*"}')
+            return pipeline.forget(now, target, prepare)
 
 
 def _parse(payload: bytes) -> dict[str, Any]:

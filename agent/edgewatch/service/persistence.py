@@ -57,6 +57,7 @@ class Persistence:
     def record(self, events: list[Event]) -> None:
         """Put `events` in the outbox, and on the disk before they can be published."""
         self.journal.record(events)
+        self.journal.mutes = self.pipeline.mutes.shifted(0)
         self.saver.save("journal")
 
     def skip(self, time: float, jump: float) -> None:
@@ -67,14 +68,15 @@ class Persistence:
             self.saver.changed("journal")
 
     def notice(self, snapshot: Snapshot) -> None:
-        """Save what a snapshot shows to be new: a group that has learned, an acknowledgement or a pause."""
+        """Save what a snapshot shows to be new: a learned group, an acknowledgement, a pause or a mute."""
         before, self._learned = self._learned, self.pipeline.roster.learned
         if self._learned - before:
             self.saver.save("model")
             self.undo.note_learned(self._learned - before)
         journal, pause = self.journal, self.pipeline.scheduler.pause
-        if (journal.acknowledged, journal.pause) != (snapshot.acknowledged, pause):
-            journal.acknowledged, journal.pause = snapshot.acknowledged, pause
+        present = snapshot.acknowledged, pause, self.pipeline.mutes.shifted(0)
+        if (journal.acknowledged, journal.pause, journal.mutes) != present:
+            journal.acknowledged, journal.pause, journal.mutes = present
             self.saver.save("journal")
 
     def save_due(self, everything: bool = False) -> None:
@@ -99,9 +101,12 @@ class Persistence:
         self.pipeline = self._store.load("undo", Pipeline) or self._store.load("model", Pipeline) or empty
         self.pipeline.carry_over(empty)
         past = {event.id: event for event in self.pipeline.incidents}
-        ended = [replace(event, state="cleared") for event in present.values() if event.id not in past]
-        reopened = [replace(event, state="raised") for event in past.values() if event.id not in present]
-        self.record([replace(event, time=now, seq=n) for n, event in enumerate(ended + reopened, seq + 1)])
+        ended = [_undone(event, now) for event in present.values() if event.id not in past]
+        reopened = [event.repeated(now, "raised") for event in past.values() if event.id not in present]
+        events = [replace(event, seq=n) for n, event in enumerate(ended + reopened, seq + 1)]
+        self.pipeline.mutes = self.pipeline.mutes.shifted(now - self.pipeline.now)
+        self.pipeline.sequence.note(events)
+        self.record(events)
         self._resume([self.journal.latest.get(name, event) for name, event in past.items()])
         self.undo.mark_used()
 
@@ -125,11 +130,17 @@ class Persistence:
         """Bring a pipeline that was saved earlier into agreement with the journal, settings and clock."""
         pipeline, journal, now = self.pipeline, self.journal, self._clock.now()
         pipeline.sequence.last = max(pipeline.sequence.last, journal.seq)
-        pipeline.adopt(latest)
+        pipeline.adopt(latest, journal.mutes.withheld)
         pipeline.configure(self._settings, now)
         if pipeline.roster.changes or pipeline.roster.events:  # so that the model agrees with the journal
             self.saver.changed("model", delay=1.0)
         pipeline.skip(now)
         pipeline.acknowledged = tuple(sorted({*pipeline.acknowledged, *journal.acknowledged}))
+        pipeline.mutes.rules = dict(journal.mutes.rules)
         pipeline.scheduler.set_pause(now, journal.pause)
         self._learned = pipeline.roster.learned
+
+
+def _undone(event: Event, time: float) -> Event:
+    summary = "This incident was ended by `undo`. If the fault lasts and is not muted, it is raised anew"
+    return replace(event, state="cleared", time=time, summary=summary)

@@ -63,6 +63,7 @@ class Saver:
         crashes.reset(journal)  # only now, since saving may be what ends the agent
         if had_crashed:
             self.save("journal")
-        elif journal.pause or journal.checkpoint:  # to record how much of their running time is used
+        elif journal.pause or journal.checkpoint or any(journal.mutes.rules.values()):
+            # This records how much of their running time is used.
             self.changed("journal")
         return saved

@@ -61,7 +61,9 @@ class Undo:
         """Raise InputError unless there is a checkpoint to go back to, and Busy if the card is slow."""
         last = self._journal.checkpoint
         if not (last and last.can_undo(self._clock.now(), pipeline.roster.learning) and self._is_usable()):
-            raise InputError("nothing to undo; accept, relearn and forget can be undone for a week")
+            raise InputError(
+                "nothing to undo; accept, dismiss, mute, unmute, relearn and forget can be undone for a week"
+            )
 
     def mark_used(self) -> None:
         """The pipeline is the checkpoint's again."""

@@ -2,9 +2,11 @@
 
 from edgewatch.deadline import Deadline
 from edgewatch.events import ChangedEdge, Event, Suspect
-from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record
+from edgewatch.pipeline.mutes import Mutes
+from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Table
 
 DEADLINE = Record(Deadline, by_clock=NUMBER, by_running=NUMBER)
+MUTES = Added(Record(Mutes, rules=Table(Nullable(DEADLINE)), withheld=Many(TEXT, set)), lambda _: Mutes())
 
 # Format 1 has none of the fields of these two types.
 OPTIONAL_NUMBER = Added(Nullable(NUMBER), lambda _: None)

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from edgewatch.deadline import Deadline
 from edgewatch.events import Event
+from edgewatch.pipeline.mutes import Mutes
 from edgewatch.publish.topics import event_payload
 from edgewatch.state.checkpoint import Checkpoint
-from edgewatch.state.common import DEADLINE, EVENT
+from edgewatch.state.common import DEADLINE, EVENT, MUTES
 from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Converted, Many, Nullable, Record, Row, Table
 
 log = logging.getLogger(__name__)
@@ -32,10 +33,12 @@ class Journal:
     crashes: int = 0  # exceptions that ended the agent since the model was last saved
     checkpoint: Checkpoint | None = None  # of `undo.state`
     time: float = 0.0  # when it was last saved
+    mutes: Mutes = field(default_factory=Mutes)
 
     def shift(self, seconds: float) -> None:
         """Let the deadlines follow a jump of the clock, or the time for which the agent was off."""
         self.pause = self.pause and self.pause.shifted(seconds)
+        self.mutes = self.mutes.shifted(seconds)
         self.checkpoint = self.checkpoint and self.checkpoint.shifted(seconds)
 
     def record(self, events: list[Event]) -> None:
@@ -68,4 +71,5 @@ JOURNAL = Record(
         Record(Checkpoint, series=DEADLINE, undo=DEADLINE, longest=DEADLINE, relearning=Many(TEXT, frozenset))
     ),
     time=NUMBER,
+    mutes=MUTES,
 )

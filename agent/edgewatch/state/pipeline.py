@@ -19,7 +19,7 @@ from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.scheduler import Scheduler
 from edgewatch.pipeline.sequence import EventSequence
-from edgewatch.state.common import DEADLINE, EVENT
+from edgewatch.state.common import DEADLINE, EVENT, MUTES
 from edgewatch.state.monitor import MONITOR
 from edgewatch.state.reader import READER
 from edgewatch.state.schema import (
@@ -181,10 +181,19 @@ SCHEDULER = Record(
     paused_until=Nullable(NUMBER),
 )
 
+SEQUENCE = Record(
+    EventSequence,
+    last=INTEGER,
+    open=Table(INTEGER),
+    ended=Added(Table(Row((TEXT, NUMBER))), lambda _: {}),
+    raised=Added(Table(NUMBER), lambda _: {}),
+)
+
 PIPELINE = Record(
     Pipeline,
     site=Attribute("scheduler", SCHEDULER),
-    seq=Attribute("sequence", Record(EventSequence, last=INTEGER, open=Table(INTEGER))),
+    seq=Attribute("sequence", SEQUENCE),
     messages=INTEGER,
     acknowledged=Many(TEXT, tuple),
+    mutes=MUTES,
 )

@@ -3,12 +3,14 @@
 const REFRESH = 2; // seconds between fetches, and one more for every 200 sensors
 const PATIENCE = 15; // seconds to wait for an answer
 
+const announced = html("p.hidden", { "aria-live": "polite" });
 const top = html("div.stack");
-const incidents = html("div.stack.incidents", { "aria-live": "polite" });
+const incidents = html("div.stack.incidents");
 const bottom = html("footer");
 const graph = graphCard("Relationships");
 const table = sensorCard("Sensors", graph.show);
 document.body.append(html("main.stack", top, html("div.columns", incidents, graph.card), table.card, bottom));
+document.body.append(announced);
 
 let data = readData(document);
 let listed = "";
@@ -28,6 +30,8 @@ function pageVerdict({ status, connected }, reachable) {
     const advice = [
       "An incident clears when its cause is gone. If a change is the new normal, run ",
       html("code", "edgewatch accept"),
+      "; if an alert was wrong, ",
+      html("code", "edgewatch dismiss ID"),
       ".",
     ];
     return verdict(unseen ? "bad" : "warn", headline, html("p", advice));
@@ -40,10 +44,10 @@ function pageVerdict({ status, connected }, reachable) {
     const detail = `${count(status.samples, "sample")} of ${count(status.sensors, "sensor")} so far. Alerts start when learning ends.`;
     return verdict("info", status.summary, html("p", detail), meter(status.progress, "info", "Learning"));
   }
-  return verdict("good", status.summary, html("p", `Watching ${count(watched, "sensor")}.`));
+  return verdict(status.sensor_states.muted ? "warn" : "good", status.summary, html("p", `Watching ${count(watched, "sensor")}.`));
 }
 
-function warnings({ status, connected }) {
+function warnings({ status, connected }, when) {
   return [
     !connected &&
       status.incidents.length > 0 &&
@@ -51,6 +55,11 @@ function warnings({ status, connected }) {
     status.save_error && `What was learned cannot be saved: ${status.save_error}`,
     status.outbox_dropped &&
       `${count(status.outbox_dropped, "event")} could not be delivered and had to be dropped.`,
+    ...status.mutes.map(
+      ({ pattern, sensors, until }) =>
+        `Muted, so not watched: ${pattern} (${count(sensors, "sensor")}) until ${until ? when(until) : "unmuted"}.`,
+    ),
+    ...status.notices,
   ].map((text) => text && html("p.warning", { role: "alert" }, text));
 }
 
@@ -61,25 +70,29 @@ function draw(reachable) {
     day(seconds(iso)) === day(now) ? new Date(iso).toLocaleTimeString("en-GB") : moment(seconds(iso));
   const tone = { learning: "info", watching: "good", paused: "warn" }[status.phase];
   const state = reachable ? badge(capital(status.phase), tone) : badge("Unreachable", "warn");
-  put(top, masthead(status.name, state), pageVerdict(data, reachable), warnings(data));
+  put(top, masthead(status.name, state), pageVerdict(data, reachable), warnings(data, when));
   document.title = `${status.incidents.length ? `(${status.incidents.length}) ` : ""}${status.name} · edgewatch`;
 
-  const newestFirst = [...status.incidents].reverse();
-  const latest = JSON.stringify([newestFirst, day(now)]);
+  // The cards change as a silence grows, so a screen reader is told only when the incidents do.
+  const ids = status.incidents.map((incident) => incident.id).join();
+  if (announced.dataset.ids !== ids) put(announced, status.summary).dataset.ids = ids;
+
+  const latest = JSON.stringify([status.incidents, day(now)]);
   if (latest !== listed) {
     listed = latest;
+    const unfolded = [...incidents.querySelectorAll("article:has(details[open])")].map((card) => card.id);
     put(
       incidents,
-      newestFirst.map((incident) => {
+      status.incidents.map((incident) => {
         const badges = [
           incident.group && badge(incident.group),
           incident.acknowledged && badge("Acknowledged"),
         ];
-        return incidentCard(
-          incident,
-          badges,
-          `Reported ${when(incident.time)} · began about ${when(incident.onset)}`,
-        );
+        const timing = `Raised ${when(incident.raised)} · began about ${when(incident.onset)}`;
+        const card = incidentCard(incident, badges, timing, when);
+        card.id = incident.id;
+        for (const list of card.querySelectorAll("details")) list.open = unfolded.includes(card.id);
+        return card;
       }),
     );
   }

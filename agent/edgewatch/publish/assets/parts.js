@@ -13,6 +13,7 @@ const TROUBLES = {
 const STATES = {
   suspect: "bad",
   silent: "warn",
+  muted: "warn",
   learning: "info",
   watching: "good",
   context: "",
@@ -81,18 +82,24 @@ function shortList(title, items) {
   );
 }
 
-/** An incident in plain words. `badges` and `timing` say what only the page or the report knows. */
-function incidentCard(incident, badges, timing) {
+/** What a suspect read, beside what it should have. */
+function readings({ value, expected, unit }) {
+  if (value == null) return "";
+  return `${value}${unit ? ` ${unit}` : ""}${expected == null ? "" : `, expected ${expected}`}`;
+}
+
+/** An incident in plain words. `badges`, `timing` and the clock `when` are the page's or the report's. */
+function incidentCard(incident, badges, timing, when) {
   const change = incident.type === "change";
   const culprit = incident.sensors[0]?.name;
-  const [finding, ...advice] = incident.summary.split(/(?<=\. )/);
-  const sensors = incident.sensors.map(({ name, kind, score }) =>
-    html(
-      "li",
-      sensorName(name),
-      change && html("span.aside", `${TROUBLES[kind] ?? kind} · score ${score.toFixed(1)}`),
-    ),
-  );
+  const [, day, hour, summary] = incident.summary.match(/^(?:As of (\S+) (\S+) UTC: )?(.*)$/s);
+  const [finding, ...advice] = summary.split(/(?<=\. )/);
+  const sensors = incident.sensors.map((suspect) => {
+    const { name, kind, score } = suspect;
+    const facts = [TROUBLES[kind] ?? kind, readings(suspect), `score ${score.toFixed(1)}`];
+    return html("li", sensorName(name), change && html("span.aside", facts.filter(Boolean).join(" · ")));
+  });
+  const size = { title: "Standard deviations of the culprit's healthy readings" };
   const edges = incident.edges.map(({ a, b, change, before, after }) =>
     html(
       "li",
@@ -105,9 +112,11 @@ function incidentCard(incident, badges, timing) {
     html(
       "div.badges",
       badge(capital(incident.type), change ? "bad" : "warn"),
+      incident.size != null && html("span.badge", size, `Size ${incident.size.toFixed(1)} σ`),
       badges,
       html("code", incident.id),
     ),
+    day && html("p.note.dated", `As of ${when(`${day}T${hour}:00Z`).replace(/:00(?=( UTC)?$)/, "")}:`),
     html("h3", finding, advice.length > 0 && html("span.advice", advice)),
     html("p.note.timing", timing),
     html(

@@ -65,7 +65,7 @@ function reportIncident(incident, k) {
   const outcome = ended ? badge(capital(state), "good") : badge("Still open at the end");
   const end = ended ? `; ${state} ${between(raised, ended)} after that` : "";
   const timing = `Began about ${utc(onset)}; alert ${onset === raised ? "at once" : `${between(onset, raised)} later`}${end}`;
-  const card = incidentCard(incident, [group && badge(group), outcome], timing);
+  const card = incidentCard(incident, [group && badge(group), outcome], timing, utc);
   card.id = `incident-${k + 1}`;
   card.firstChild.prepend(html("b", `${k + 1}`));
   card.append(put(html("div.evidence"), readingsFigure(incident), beforeAndAfter(incident)));
