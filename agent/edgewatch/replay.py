@@ -28,6 +28,8 @@ T = TypeVar("T")
 def replay(recording: Recording, pipeline: Pipeline, on_sample: OnSample | None = None) -> Iterator[Event]:
     """The events of a recording. `on_sample(time, monitor, values)` is called after each sample."""
     pipeline.scheduler.on_sample = on_sample
+    if not isinstance(recording, Capture):
+        pipeline.roster.recorded = recording.descriptions
     if isinstance(recording, Table):
         yield from _table(recording, pipeline)
     elif isinstance(recording, Capture):

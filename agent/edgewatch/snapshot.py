@@ -44,6 +44,8 @@ class SensorView:
     expected: float | None = None  # what the other sensors say that it should be
     score: float | None = None  # 1 raises an alert
     age: float | None = None  # seconds since its last reading
+    title: str | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,8 @@ class Snapshot:
     @property
     def ranked(self) -> list[Event]:
         """The open incidents: unacknowledged ones first, then the largest, then the newest."""
-        return sorted(
-            self.incidents[::-1], key=lambda event: (event.id in self.acknowledged, -(event.size or 0))
-        )
+        newest_first = self.incidents[::-1]
+        return sorted(newest_first, key=lambda event: (event.id in self.acknowledged, -(event.size or 0)))
 
 
 @dataclass(frozen=True)

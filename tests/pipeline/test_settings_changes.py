@@ -38,7 +38,8 @@ class Agent:
         for _ in range(seconds):
             self.time += 1
             for message in self.plant.messages(self.time):
-                if topic := self.topics.get(message.topic, message.topic):
+                topic = self.topics.get(message.topic, message.topic)
+                if topic and self.pipeline.roster.settings.subscribes(topic):
                     self.events += self.pipeline.receive(message._replace(topic=topic))
         return self
 
@@ -65,6 +66,7 @@ SLIPS = {
     "group of some": ({"groups": {"pump": GroupSettings(("plant/pump/*",))}}, "moved to the group pump"),
     "group of all": ({"groups": {"all": GroupSettings(("*",))}}, "moved to the group all"),
     "tick": ({"tick": 2.0}, "the tick was changed from 1 to 2 seconds"),
+    "topics": ({"topics": ("plant/pump/#",)}, "its topic is not among the settings' topics"),
     "kind": ({"kinds": {FLOW: "counter"}}, "now a counter"),
     "max_sensors": ({"max_sensors": 2}, "beyond max_sensors"),
 }
@@ -249,3 +251,13 @@ def test_any_series_of_changes_leaves_incidents_in_order_and_the_first_model_who
         assert states.get(event.id) in ((None,) if event.state == "raised" else ("raised", "updated"))
         states[event.id] = event.state
     assert {e.id for e in agent.pipeline.incidents} == {i for i, s in states.items() if s != "cleared"}
+
+
+def test_a_sensor_that_keep_no_longer_covers_is_dormant_and_not_silent():
+    run = Run(stream("a", every(1, 100)), stream("a/rssi", every(1, 100)), tick=1, keep=("*/rssi",))
+    run.pipeline.configure(Settings(tick=1))
+    run.feed(stream("a", every(1, 200, 100)), stream("a/rssi", every(1, 200, 100)))
+    assert (run.events, run.snapshot.dormant) == ([], 1)
+    assert "no longer under keep" in run.snapshot.notices[0]
+    run.pipeline.configure(Settings(tick=1, keep=("*/rssi",)))
+    assert list(run.sensors) == ["a", "a/rssi"]

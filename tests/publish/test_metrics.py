@@ -89,6 +89,13 @@ def test_a_change_has_a_size_and_a_muted_sensor_is_marked():
     assert by("state", series(state, "sensors"))["muted"] == 1
 
 
+def test_titles_and_units_come_back_as_they_were():
+    state = snapshot(NAMES)
+    state = replace(state, sensors=(replace(state.sensors[0], title=HOSTILE[2], unit=HOSTILE[3]),))
+    (info,) = series(state, "sensor_info")
+    assert info.labels == {"sensor": NAMES[0], "title": HOSTILE[2], "unit": HOSTILE[3]}
+
+
 def test_the_manual_lists_every_metric_and_the_rules_and_dashboard_use_no_other():
     text = render_metrics(snapshot(NAMES), HEALTH).decode()
     served = set(re.findall(r"# TYPE edgewatch_(?!process_)(\w+)", text))

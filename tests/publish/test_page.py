@@ -78,11 +78,14 @@ def test_one_sensor_in_a_crowd_can_be_found(browser, site):
 
 def test_names_full_of_markup_stay_text(browser, site):
     site.state, site.health = snapshot(HOSTILE), replace(HEALTH, name="</title><b>x", save_error=HOSTILE[1])
+    labelled = (replace(sensor, title=HOSTILE[0], unit="<img src=x>") for sensor in site.state.sensors)
+    site.state = replace(site.state, sensors=tuple(labelled))
     # Without its policy, so that the escaping is tested by itself.
     with visit(browser, site.url, PHONE, bypass_csp=True) as page:
         assert set(page.locator("tbody .name").all_text_contents()) > set(HOSTILE)
         assert set(page.locator(".node title").all_text_contents()) == set(HOSTILE)
         assert page.locator(".warning").text_content().endswith(HOSTILE[1])
+        assert all(text in page.text_content("tbody tr") for text in (HOSTILE[0], " <img src=x>"))
         assert page.title() == "(2) </title><b>x · edgewatch"
         assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
         assert page.evaluate("window.hacked") is None

@@ -113,7 +113,7 @@ def test_a_journal_that_keeps_crashing_the_agent_is_given_up_last(rig, monkeypat
     rig.learn().fault()
     seq = rig.pipeline.sequence.last
     rig.stop()
-    monkeypatch.setattr(Pipeline, "adopt", lambda _, events: [1 / 0 for _ in events])
+    monkeypatch.setattr(Pipeline, "adopt", lambda _, events, withheld: [1 / 0 for _ in events])
     for _ in range(3 * crashes.LIMIT):
         with pytest.raises(ZeroDivisionError):
             rig.start()

@@ -25,11 +25,13 @@ def field(number, value):
     return varint(number << 3 | 2) + varint(len(data)) + data
 
 
-def metric(name=None, quality=None, **fields):
+def metric(name=None, quality=None, unit=None, **fields):
     """A metric as it stands in a payload or a template."""
     data = (field(1, name) if name else b"") + b"".join(field(FIELDS[k], v) for k, v in fields.items())
     if quality is not None:
         data += field(9, field(1, "Quality") + field(2, field(1, INT32) + field(3, quality)))
+    elif unit is not None:
+        data += field(9, field(1, "engUnit") + field(2, field(1, STRING) + field(8, unit)))
     return field(2, data)
 
 

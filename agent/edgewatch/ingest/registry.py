@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgewatch.ingest.backlog import Lag
-from edgewatch.ingest.message import Kind
+from edgewatch.ingest.message import Description, Kind
 from edgewatch.ingest.payloads.vocabulary import kind_of
 from edgewatch.ingest.tick import interval
 from edgewatch.settings import Settings
@@ -61,6 +61,7 @@ class Sensor:
     interval: float | None = None  # between those
     lag: Lag = field(default_factory=Lag)
     move: Move | None = None
+    description: Description = field(default_factory=Description)
 
     @classmethod
     def first_seen(cls, time: float, source: str, kind: Kind | None, settings: Settings) -> Sensor:
@@ -76,6 +77,16 @@ class Sensor:
         if source != self.source:
             own = self.own_source
             self.source, self.move = source, None if source == own else Move(own)
+            self.description = replace(self.description, topic=None, kept=False)
+
+    def describe(self, news: Description) -> bool:
+        """Take in what a message says. True if its title or unit has changed.
+
+        Neither is ever removed, since a sensor may come on two topics of which only one describes it.
+        """
+        old = self.description
+        new = self.description = replace(news, title=news.title or old.title, unit=news.unit or old.unit)
+        return (new.title, new.unit) != (old.title, old.unit)
 
     @property
     def context(self) -> bool:

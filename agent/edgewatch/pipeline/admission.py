@@ -95,6 +95,8 @@ def _admit(roster: Roster, time: float, group: Group, sensors: dict[str, Sensor]
     """One that is dormant in the group takes its old place. For the others, dormant ones may have to go."""
     places = {(d.sensor.source, d.sensor.kind): column for column, d in group.dormant.items()}
     back = {places[key]: name for name, s in sensors.items() if (key := (s.source, s.kind)) in places}
+    for column, name in back.items():  # it may have come back on another topic
+        group.dormant[column].sensor.describe(sensors[name].description)
     roster.wake(time, group, back)
     new = {name: sensor for name, sensor in sensors.items() if name not in roster.registry.members}
     excess = min(len(new), len(group.monitor.names) + len(new) - roster.settings.max_sensors)

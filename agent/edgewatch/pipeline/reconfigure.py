@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from edgewatch.ingest.registry import Sensor
 from edgewatch.pipeline.group import Group
@@ -63,7 +64,7 @@ def _place(roster: Roster, group: Group, givers: Mapping[str, str]) -> Iterator[
     members = [(name, name, roster.registry.members[name]) for name in group.sampler.names]
     for column, name, sensor in members + [(key, d.name, d.sensor) for key, d in group.dormant.items()]:
         source = source_under(settings.rename, givers.get(name), sensor)
-        misfit = settings.left_out(source)
+        misfit = settings.left_out(source) or (_unread(settings, sensor) if source == sensor.source else "")
         if not misfit and (other := settings.group_of(source)) != group.name:
             misfit = "moved to " + (f"the group {other}" if other else "the default group")
         elif not misfit and tick not in (None, group.tick):
@@ -74,6 +75,16 @@ def _place(roster: Roster, group: Group, givers: Mapping[str, str]) -> Iterator[
             misfit = "no longer a counter" if sensor.kind == "counter" else "now a counter"
         was_member = column not in group.dormant
         yield Placement(column, name, was_member, sensor, source, settings.rename.get(source, source), misfit)
+
+
+def _unread(settings: Settings, sensor: Sensor) -> str:
+    """Why a sensor's readings will no longer arrive, if they will not."""
+    topic = sensor.description.topic
+    if topic is not None and not settings.subscribes(topic):
+        return "its topic is not among the settings' topics"
+    if sensor.description.kept and not any(fnmatchcase(sensor.source, glob) for glob in settings.keep):
+        return "no longer under keep in the settings"
+    return ""
 
 
 def _choose_models(roster: Roster, plans: Mapping[Group, list[Placement]]) -> list[Group]:

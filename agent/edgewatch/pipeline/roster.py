@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewatch.events import Event, Label
+from edgewatch.ingest.message import Description
 from edgewatch.ingest.registry import Registry, Sensor
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
 from edgewatch.ingest.silence_incident import Site
 from edgewatch.pipeline.dormant import KEPT, Dormant
 from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.labels import labels
 from edgewatch.pipeline.renames import Renames
 from edgewatch.pipeline.unwatched import Unwatched
 from edgewatch.settings import GroupSettings, Settings
@@ -37,6 +39,10 @@ class Roster:
     routes: dict[str, Route] = field(default_factory=dict, compare=False)
     columns: dict[str, NDArray[np.intp]] = field(default_factory=dict, compare=False)
     labels: dict[str, Label] = field(default_factory=dict, compare=False)  # of members, by name
+    labels_stale: bool = field(default=False, compare=False)  # a description has changed since they were made
+    recorded: Mapping[str, Description] = field(
+        default_factory=dict, compare=False
+    )  # a recording's, by source
     unwatched: Unwatched = field(default_factory=Unwatched, compare=False)
     renames: Renames = field(default_factory=Renames, compare=False)
     changes: list[str] = field(default_factory=list, compare=False)  # that the settings have made in this run
@@ -159,11 +165,27 @@ class Roster:
         self.groups.pop(group.name, None)
 
     def reroute(self) -> None:
-        """Drop the cached routes, after members have moved."""
+        """Drop the cached routes and make the labels anew, after members have moved."""
+        self.relabel()
         self.routes.clear()
         self.columns.clear()
         for group in self.groups.values():
             group.index = {}
+
+    def sensor_of(self, source: str) -> Sensor | None:
+        """The member or candidate that takes these readings."""
+        name = self.settings.rename.get(source, source)
+        sensor = self.registry.members.get(name) or self.registry.candidates.get(name)
+        return sensor if sensor and sensor.source == source else None
+
+    def describe(self, descriptions: Mapping[str, Description]) -> None:
+        """Note what a message says of its sensors. Many may come at once, so the labels wait for a sample."""
+        for source, description in descriptions.items():
+            if (sensor := self.sensor_of(source)) and sensor.describe(description):
+                self.labels_stale |= self.settings.rename.get(source, source) in self.registry.members
+
+    def relabel(self) -> None:
+        self.labels, self.labels_stale = labels(self.registry.members, self.recorded), False
 
     def given(self, group: str) -> GroupSettings:
         """A group's settings, with the general ones filled in."""

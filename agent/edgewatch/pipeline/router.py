@@ -31,8 +31,10 @@ class Router:
     def put_retained(self, message: Message) -> None:
         """Its readings may be old, so they only name sensors."""
         self._scheduler.run(message.time)
-        for reading in self._scheduler.reader.read(message):
+        readings = self._scheduler.reader.read(message)
+        for reading in readings:
             meet(self._roster, message.time, reading, retained=True)
+        self._describe(message, readings)
 
     def put(self, time: float, source: Message | Sequence[Reading]) -> None:
         """Close the ticks that are due, and put readings into the open ones. This is the per-message path."""
@@ -62,6 +64,8 @@ class Router:
                 roster.refuse(BACKLOG)
             else:
                 values[k] = value
+        if scheduler.reader.due and isinstance(source, Message):
+            self._describe(source, readings)
 
     def put_row(self, time: float, sources: Sequence[str], values: Floats) -> None:
         """Make a table's row one sample of each group that `open_table` gave its columns."""
@@ -77,11 +81,17 @@ class Router:
                     scheduler.tend(group, time)
         scheduler.schedule()
 
+    def _describe(self, message: Message, readings: Sequence[Reading]) -> None:
+        used = [reading for reading in readings if self._roster.sensor_of(reading.name)]
+        self._roster.describe(self._scheduler.reader.describe(message, used))
+
     def _meet(self, time: float, reading: Reading) -> Route | None:
         founded = len(self._roster.groups)
         route = meet(self._roster, time, reading)
         if len(self._roster.groups) != founded:
             self._scheduler.schedule()
+        if (sensor := self._roster.sensor_of(reading.name)) and sensor.description.topic is None:
+            self._scheduler.reader.due = True
         return route
 
     def _differ(self, readings: Sequence[Reading]) -> bool:

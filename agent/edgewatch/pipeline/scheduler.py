@@ -134,6 +134,8 @@ class Scheduler:
 
     def sample(self, group: Group, time: float, values: Floats, times: Floats | float) -> None:
         roster, sampler = self.roster, group.sampler
+        if roster.labels_stale:
+            roster.relabel()
         if roster.silences.open:
             heard = times if isinstance(times, np.ndarray) else np.where(np.isfinite(values), times, math.nan)
             roster.events += roster.silences.hear(max(time, self.now), sampler, heard, roster.site)

@@ -17,6 +17,8 @@ def members(roster: Roster, time: float, muted: tuple[str, ...]) -> Iterator[Sen
     sensors, outage = roster.registry.members, roster.silences.outage is not None
     for group in roster.groups.values():
         for view in group.sensor_views(time, sensors, outage):
+            if label := roster.labels.get(view.name):
+                view = replace(view, title=label.title, unit=label.unit)
             if muted and covers(muted, view.name, sensors[view.name]):
                 withheld = {"silent": "it is silent, and ", "suspect": "it is suspect, and "}.get(
                     view.state, ""

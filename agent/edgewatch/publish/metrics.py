@@ -77,6 +77,12 @@ def _sensors(snapshot: Snapshot) -> Iterator[Metric]:
         ("sensor_age_seconds", "Time since the sensor's last reading.", "age"),
     ):
         yield _family(name, meaning, ((labels, getattr(sensor, field)) for labels, sensor in used))
+    shown = (
+        (labels | {"title": s.title or "", "unit": s.unit or ""}, 1)
+        for labels, s in used
+        if s.title or s.unit
+    )
+    yield _family("sensor_info", "A sensor's display name and unit, where one is known.", shown)
     muted = ((labels, 1) for labels, sensor in used if sensor.state == "muted")
     yield _family("sensor_muted", "1 for a sensor that is muted, and so raises no alert.", muted)
 

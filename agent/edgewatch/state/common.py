@@ -2,8 +2,9 @@
 
 from edgewatch.deadline import Deadline
 from edgewatch.events import ChangedEdge, Event, Suspect
+from edgewatch.ingest.message import Description
 from edgewatch.pipeline.mutes import Mutes
-from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Table
+from edgewatch.state.schema import FLAG, INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Table
 
 DEADLINE = Record(Deadline, by_clock=NUMBER, by_running=NUMBER)
 MUTES = Added(Record(Mutes, rules=Table(Nullable(DEADLINE)), withheld=Many(TEXT, set)), lambda _: Mutes())
@@ -11,6 +12,8 @@ MUTES = Added(Record(Mutes, rules=Table(Nullable(DEADLINE)), withheld=Many(TEXT,
 # Format 1 has none of the fields of these two types.
 OPTIONAL_NUMBER = Added(Nullable(NUMBER), lambda _: None)
 OPTIONAL_TEXT = Added(Nullable(TEXT), lambda _: None)
+
+DESCRIPTION = Record(Description, title=Nullable(TEXT), unit=Nullable(TEXT), topic=Nullable(TEXT), kept=FLAG)
 
 SUSPECT = Record(
     Suspect,

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from edgewatch.ingest.backlog import Lag
-from edgewatch.ingest.message import Kind
+from edgewatch.ingest.message import Description, Kind
 from edgewatch.ingest.registry import DOOR_BITS, Move, Registry, Sensor
 from edgewatch.ingest.rhythm import BLOCK, Rhythm
 from edgewatch.ingest.sampler import Sampler
@@ -19,7 +19,7 @@ from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.scheduler import Scheduler
 from edgewatch.pipeline.sequence import EventSequence
-from edgewatch.state.common import DEADLINE, EVENT, MUTES
+from edgewatch.state.common import DEADLINE, DESCRIPTION, EVENT, MUTES
 from edgewatch.state.monitor import MONITOR
 from edgewatch.state.reader import READER
 from edgewatch.state.schema import (
@@ -56,6 +56,7 @@ SENSOR = Record(
     interval=Nullable(NUMBER),
     lag=Record(Lag, usual=NUMBER, accepted=NUMBER, late=INTEGER, late_since=NUMBER, late_lag=NUMBER),
     move=Added(Nullable(Record(Move, former=TEXT, heard=Many(TEXT, set))), lambda _: None),
+    description=Added(DESCRIPTION, lambda _: Description()),
 )
 
 REGISTRY = Record(

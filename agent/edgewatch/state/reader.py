@@ -1,10 +1,12 @@
 """The schema of what the payload reader remembers."""
 
 from edgewatch.ingest.payloads import PayloadReader
+from edgewatch.ingest.payloads.declarations import Declarations
 from edgewatch.ingest.payloads.homie import Homie
 from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.sparkplug import Birth, Sparkplug
-from edgewatch.state.schema import FLAG, INTEGER, NUMBER, TEXT, Many, Nullable, Record, Row, Table
+from edgewatch.state.common import DESCRIPTION
+from edgewatch.state.schema import FLAG, INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Row, Table
 
 BIRTH = Record(
     Birth,
@@ -14,6 +16,7 @@ BIRTH = Record(
     alive=FLAG,
     heard=INTEGER,
     invalid=Many(TEXT, set),
+    units=Added(Table(TEXT), lambda _: {}),
 )
 
 BIRTHS = Record(Sparkplug, births=Table(BIRTH), changes=INTEGER)
@@ -24,4 +27,7 @@ READER = Record(
     sparkplug=BIRTHS,
     homie=Record(Homie, verdicts=Table(TEXT)),
     numbering=Record(Numbering, runs=Table(Row((INTEGER, INTEGER, NUMBER))), counting=Many(TEXT, set)),
+    declarations=Added(
+        Record(Declarations, topics=Table(Table(DESCRIPTION)), count=INTEGER), lambda _: Declarations()
+    ),
 )

@@ -57,6 +57,13 @@ def decode(payload: bytes) -> Any:
     raise Refused(UNREADABLE)
 
 
+def spelt_document(payload: bytes) -> Any:
+    """The document in any payload, in which a bare value stays text, with its unit."""
+    text = payload.decode(errors="replace").strip(_PADDING)
+    document = text if read_text(text) is not None else decode(payload)
+    return parse_json(document) if type(document) is str and document.startswith(("{", "[")) else document
+
+
 def parse_json(text: str) -> Any:
     """JSON, also with the `nan`, `ovf` or `007` that firmware prints, and with Python's single quotes.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -32,6 +33,7 @@ class Name:
     want some of that. `aside` is the reason to set aside a value found at it, whose sensor is called `text`.
     A value between `low` and `high` needs no second look, and one of the `sentinels` is a gap.
     Each is worked out when first needed, since most names are only a branch or only a leaf.
+    A topic's units are looked for again at the time `review`.
     """
 
     __slots__ = (
@@ -44,6 +46,7 @@ class Name:
         "left_out",
         "low",
         "path",
+        "review",
         "sentinels",
         "text",
     )
@@ -56,6 +59,7 @@ class Name:
         self.aside: str | None = UNJUDGED
         self.kind: Kind | None = None
         self.below: dict[Step, Name] | None = None
+        self.review = -math.inf
         self.sentinels, self.low, self.high = ANYWHERE
 
 
@@ -72,6 +76,7 @@ class Names:
         self._kept_stems = [re.split(r"[*?[]", glob)[0] for glob in keep]
         self.topics: dict[str, Name] = {}
         self.shapes: dict[tuple[str, ...], tuple[Shape, Dialect]] = {}
+        self.kept: set[str] = set()  # sensors that only `keep` lets through
         self.size = 0
 
     def add_topic(self, topic: str, declared: str | None) -> Name:
@@ -128,6 +133,7 @@ class Names:
         name.aside = name.left_out or (None if as_kind(verdict) else verdict)
         if name.aside and any(fnmatchcase(name.text, glob) for glob in self.keep):
             name.aside = None
+            self.kept.add(name.text)
         return name.aside
 
     def _close(self, name: Name) -> None:

@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import orjson
 
-from edgewatch.ingest.message import Message, Reading
-from edgewatch.ingest.payloads.decode import decode
+from edgewatch.ingest.message import Description, Message, Reading
+from edgewatch.ingest.payloads.declarations import ENDINGS, Declarations, topics_of
+from edgewatch.ingest.payloads.decode import decode, spelt_document
+from edgewatch.ingest.payloads.describe import describe
 from edgewatch.ingest.payloads.dialects import SPARKPLUG
 from edgewatch.ingest.payloads.homie import ATTRIBUTES, Homie
 from edgewatch.ingest.payloads.limits import MAX_PAYLOAD_BYTES, REFUSALS, TOO_LARGE, UNREADABLE, Refused
-from edgewatch.ingest.payloads.names import CACHE_BYTES, Names
+from edgewatch.ingest.payloads.names import CACHE_BYTES, Name, Names
 from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.ingest.payloads.walk import Walk
+
+REVIEW = 3600.0  # seconds after which a topic is described again, in case its units have changed
+# All but the first come from a payload that has a format's keys and not its types.
+MALFORMED = (Refused, AttributeError, LookupError, TypeError, ValueError)
 
 
 @dataclass
@@ -33,6 +41,8 @@ class PayloadReader:
     sparkplug: Sparkplug = field(default_factory=Sparkplug)
     homie: Homie = field(default_factory=Homie)
     numbering: Numbering = field(default_factory=Numbering)
+    declarations: Declarations = field(default_factory=Declarations)
+    due: bool = field(default=False, compare=False)  # the message that was read last should be described
     names: Names = field(default_factory=Names, repr=False, compare=False)
 
     @property
@@ -57,6 +67,44 @@ class PayloadReader:
             return {message.topic: "no values"}
         return {name.text: reason for name, reason in walk.aside}
 
+    def describe(self, message: Message, readings: Sequence[Reading]) -> dict[str, Description]:
+        """What is known of the sensors of the `readings` in a message. It also takes in any declaration."""
+        time, topic, payload, _ = message
+        if not (name := self.names.topics.get(topic)):
+            return {}
+        if topic.endswith(ENDINGS):
+            for owner in self.declarations.take(topic, payload):
+                for described in filter(None, map(self.names.topics.get, topics_of(owner))):
+                    described.review = -math.inf
+        else:
+            name.review = time + REVIEW
+        if name.dialect is SPARKPLUG:
+            found = {each.name: Description(unit=self.sparkplug.unit(each.name)) for each in readings}
+        else:
+            found = self._described(name, message) if readings else {}
+        return {
+            each.name: replace(
+                found.get(each.name, Description()), topic=topic, kept=each.name in self.names.kept
+            )
+            for each in readings
+        }
+
+    def _described(self, topic: Name, message: Message) -> dict[str, Description]:
+        def walk() -> Walk:
+            return Walk(self.names, message.time, self.numbering, remember=False)
+
+        def read(document: Any) -> dict[str, float]:
+            (marked := walk()).document(topic, document)
+            return {reading.name: reading.value for reading in marked.found}
+
+        try:
+            declared = self.declarations.of(message.topic)
+            return describe(
+                spelt_document(message.payload), declared, read, lambda keys: walk().shape(keys)[0]
+            )
+        except MALFORMED:
+            return {}
+
     def alive(self, name: str) -> bool | None:
         """Whether a quiet sensor's last value still holds. None if its format does not say."""
         return self.sparkplug.alive(name) if self.sparkplug.births else None
@@ -67,6 +115,7 @@ class PayloadReader:
         if names.size > CACHE_BYTES or names.keep != self.keep:
             names = self.names = Names(self.keep)
         name = names.topics.get(topic) or names.add_topic(topic, self.homie.verdicts.get(topic))
+        self.due = time >= name.review
         walk = Walk(names, time, self.numbering, remember)
         try:
             if (
@@ -89,8 +138,7 @@ class PayloadReader:
                 except orjson.JSONDecodeError:
                     document = decode(payload)
                 walk.document(name, document)
-        # All but the first come from a payload that has a format's keys and not its types.
-        except (Refused, AttributeError, LookupError, TypeError, ValueError) as error:
+        except MALFORMED as error:
             walk.found = []
             walk.aside = [(name, error.args[0] if isinstance(error, Refused) else UNREADABLE)]
         return walk

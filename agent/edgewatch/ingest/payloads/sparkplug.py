@@ -23,6 +23,7 @@ from edgewatch.ingest.payloads.limits import (
     UNREADABLE,
     Refused,
 )
+from edgewatch.ingest.payloads.units import as_unit
 from edgewatch.ingest.payloads.values import read_stamp
 
 MAX_METRICS = 20_000  # remembered over all births; a few MiB
@@ -44,6 +45,7 @@ class Birth:
     alive: bool = True
     heard: int = 0  # data messages, also under earlier births
     invalid: set[str] = field(default_factory=set)  # metrics whose latest value was null or bad
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -89,11 +91,22 @@ class Sparkplug:
         return entries
 
     def alive(self, name: str) -> bool | None:
+        birth, metric = self._find(name)
+        return None if birth is None else birth.alive and metric not in birth.invalid
+
+    def unit(self, name: str) -> str | None:
+        """A sensor's `engUnit`. An array's holds for its elements."""
+        birth, metric = self._find(name)
+        array, _, index = metric.rpartition("/")
+        return None if birth is None else birth.units.get(metric) or birth.units.get(array * index.isdigit())
+
+    def _find(self, name: str) -> tuple[Birth | None, str]:
+        """A sensor's birth, and its metric's name there."""
         levels = name.split("/")
         for length in (4, 3):
             if len(levels) > length and (birth := self.births.get("/".join(levels[:length]))):
-                return birth.alive and "/".join(levels[length:]) not in birth.invalid
-        return None
+                return birth, "/".join(levels[length:])
+        return None, ""
 
     def _bury(self, prefix: str) -> None:
         """A node's devices die with it, and aliases do not outlive their birth."""
@@ -145,6 +158,11 @@ def _entries(
             birth.types[name] = metric.datatype
             if metric.HasField("alias"):
                 birth.aliases[metric.alias] = name
+            for key, given in zip(metric.properties.keys, metric.properties.values, strict=False):
+                if key.lower() == b"engunit" and (
+                    unit := as_unit(given.string_value.decode(errors="replace"))
+                ):
+                    birth.units[name] = unit
         holder = metric.WhichOneof("value")
         if holder != "template_value":
             # In a birth a metric bears the time of its last change, yet its value is current.

@@ -19,7 +19,7 @@ SCHEMA = {
     " 16 bytes| bytes_value, 18 Template| template_value",
     "Template": "2 Metric[] metrics, 4 bytes template_ref, 5 bool is_definition",
     "PropertySet": "1 bytes[] keys, 2 PropertyValue[] values",
-    "PropertyValue": "1 uint32 type, 3 uint64| int_value, 4 uint64| long_value",
+    "PropertyValue": "1 uint32 type, 3 uint64| int_value, 4 uint64| long_value, 8 bytes| string_value",
 }
 
 

@@ -30,10 +30,8 @@ _UNIT = (
     r"|dB[Am]?|lux|lx|ft|in|mi|mph|kph|kn|gal|lbs?|pH|NTU|min|sec|watts?|volts?|amps?|percent"
     r"|[µμumcdhkn]?(?:VArh?|VAh?|[WA]h?|V(?:[AD]C)?|Hz|Pa|bar|ohms?|Ω|Nm|Sv|[mglsJNthCFK])[23²³]?)"
 )
-_QUANTITY = re.compile(
-    rf"([-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s?(?:{_UNIT}(?:[/·*]{_UNIT}){{0,2}})?",
-    re.IGNORECASE,
-)
+UNIT = rf"{_UNIT}(?:[/·*]{_UNIT}){{0,2}}"
+_QUANTITY = re.compile(rf"([-+]?(?:[0-9][0-9.,]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s?({UNIT})?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:(,)\d{3})+(?:\.\d+)?|[-+]?[1-9]\d{0,2}(?:(\.)\d{3})+,\d+")
 _LONGEST = 64  # characters of a number with its unit
 
@@ -63,6 +61,16 @@ def read_text(text: str) -> float | bool | None:
     except ValueError:
         return None
     return number if abs(number) < LARGEST else None
+
+
+def unit_in_value(text: str) -> str | None:
+    """The unit that follows a number.
+
+    >>> unit_in_value("820 m³/h"), unit_in_value("820")
+    ('m³/h', None)
+    """
+    quantity = len(text) <= _LONGEST and _QUANTITY.fullmatch(text.strip().replace("−", "-"))
+    return quantity[2] if quantity else None
 
 
 def read_stamp(value: object) -> float | None:

@@ -61,7 +61,7 @@ class Walk:
         if type(first) is list and first:
             first = first[0]
         if type(first) is dict:
-            shape, keyed = self._shape(first)
+            shape, keyed = self.shape(first)
             if dialect is dialects.GENERAL or (keyed.unwrap and not dialect.unwrap):
                 dialect = keyed
         elif type(document) is Points:
@@ -86,7 +86,7 @@ class Walk:
     def _value(self, name: Name, value: Any, stamp: float | None, depth: int) -> None:
         form = type(value)
         if form is dict:
-            self._object(name, value, self._shape(value)[0], stamp, depth + 1)
+            self._object(name, value, self.shape(value)[0], stamp, depth + 1)
             return
         if form is list:
             self._array(name, value, stamp, depth + 1)
@@ -154,7 +154,7 @@ class Walk:
             if type(item) is not dict:
                 self._value(step(name, index), item, stamp, depth)
                 continue
-            shape = self._shape(item)[0]
+            shape = self.shape(item)[0]
             identity = self._identity(name, item, shape, listed=True)
             time = item[shape.stamp] if shape.stamp else None
             if type(time) is not str or ":" not in time:  # a small number under `t` is a temperature
@@ -195,7 +195,7 @@ class Walk:
             del identity[shape.id]
         for key in shape.holders:
             if type(holder := fields[key]) is dict:
-                held = self._shape(holder)[0].identity(holder, listed=key.startswith("device"))
+                held = self.shape(holder)[0].identity(holder, listed=key.startswith("device"))
                 identity = {f"{key}/{inner}": value for inner, value in held.items()} | identity
         if shape.resorts and not identity:
             identity = shape.last_resort(fields)
@@ -215,7 +215,7 @@ class Walk:
             self.numbering.note(place, int(text), self.now)
         return False
 
-    def _shape(self, fields: Fields) -> tuple[Shape, dialects.Dialect]:
+    def shape(self, fields: Fields) -> tuple[Shape, dialects.Dialect]:
         if len(fields) > MAX_FIELDS:
             raise Refused(TOO_MANY)
         keys = tuple(fields)

@@ -9,7 +9,8 @@ from itertools import chain, islice
 from math import inf
 
 from edgewatch.ingest.payloads.rules import any_of, spell
-from edgewatch.ingest.payloads.values import EARLIEST_STAMP
+from edgewatch.ingest.payloads.units import as_unit, known_unit
+from edgewatch.ingest.payloads.values import EARLIEST_STAMP, unit_in_value
 from edgewatch.ingest.recordings import dates
 from edgewatch.ingest.recordings.cells import decimal_mark, is_ambiguous, is_gap, is_number, read_cell
 from edgewatch.ingest.recordings.source import Source, quote
@@ -65,6 +66,7 @@ class Layout:
         ]
         self.header[0] = self.header[0].lstrip("# ")
         self.sample = [row for _, row in head[start:] if is_data(row)]
+        self._subtitles = [row for _, row in head[header + 1 : start]] if header is not None else []
         self._cells: dict[int, list[str]] = {}
         timely = {k for k in range(len(self.header)) if self._is_time(k)}
         self.time = self._time_columns(sorted(timely))
@@ -85,6 +87,19 @@ class Layout:
         if k not in self._cells:
             self._cells[k] = [row[k].strip() for row in self.sample if k < len(row) and not is_gap(row[k])]
         return self._cells[k]
+
+    def units(self) -> dict[int, str]:
+        """The numeric columns' units: from a row of units, or else the one that follows all their numbers."""
+        found = {}
+        for k in self.numeric:
+            spelt = {unit_in_value(cell) for cell in self.column(k)[:SAMPLE_ROWS]}
+            found[k] = as_unit(spelt.pop()) if len(spelt) == 1 else None
+        for row in self._subtitles:
+            cells = {k: cell for k in self.numeric if k < len(row) and (cell := row[k].strip("[]() "))}
+            if 2 * sum(known_unit(cell) is not None for cell in cells.values()) >= len(cells) > 0:
+                found |= {k: as_unit(cell) for k, cell in cells.items()}
+                break
+        return {k: unit for k, unit in found.items() if unit}
 
     def read(self, line: int, k: int, cell: str) -> float | bool | None:
         """The number or state in a cell of column `k`. The file's first fraction may yet settle the mark."""

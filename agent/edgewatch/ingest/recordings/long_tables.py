@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from edgewatch.ingest.message import Reading
+from edgewatch.ingest.message import Description, Reading
 from edgewatch.ingest.payloads.rules import spell
 from edgewatch.ingest.payloads.shapes import VALUES, Shape, Test
+from edgewatch.ingest.payloads.units import as_title, as_unit, unit_key
+from edgewatch.ingest.payloads.values import unit_in_value
 from edgewatch.ingest.recordings.cells import is_gap, read_cell
 from edgewatch.ingest.recordings.layout import Layout, Row
 from edgewatch.ingest.recordings.source import Source, quote
@@ -126,6 +128,16 @@ def _general(layout: Layout) -> _Columns | None:
     return _Columns([(k, "") for k in naming], values) if naming else None
 
 
+def _description(header: Row, row: Row, k: int, only: bool) -> Description:
+    """What a row says of the sensor whose value is in column `k`, which may be the `only` such column."""
+    title, unit = None, as_unit(unit_in_value(row[k]))
+    if only or header[k].lower() in UNNAMED:
+        for heading, cell in zip(header, row, strict=False):
+            unit = unit or (as_unit(cell) if unit_key(heading) == "" else None)
+            title = title or (as_title(cell) if spell(heading) == "/friendly_name/" else None)
+    return Description(title, unit)
+
+
 class _Slips:
     """Finds slips among the values and names, which show only once every series is read."""
 
@@ -160,13 +172,14 @@ class _Slips:
 
 
 class Readings:
-    """Iterates (time, Reading) oldest first."""
+    """Iterates (time, Reading) oldest first. `descriptions` is complete before the first."""
 
     def __init__(self, layout: Layout, day_first: bool | None) -> None:
         self._layout = layout
         self._read_time = time_reader(layout, day_first)
         self._sorter = Sorter()
         self.progress = self._sorter.progress
+        self.descriptions: dict[str, Description] = {}
 
     def __iter__(self) -> Iterator[tuple[float, Reading]]:
         latest, clashes = None, 0
@@ -230,6 +243,8 @@ class Readings:
                     raise error("the row names no sensor; fill in the name or remove the row", line)
                 if not name.isascii() and name != name.encode(errors="replace").decode():
                     raise error("the name is not UTF-8 text; save the file as CSV UTF-8", line)
+                if name not in slips.numbers:
+                    self.descriptions[name] = _description(header, row, k, len(columns.values) == 1)
                 slips.numbers[name] = slips.numbers.get(name, 0) + 1
                 yield time, name, value
         slips.judge(layout.source)

@@ -12,6 +12,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewatch.ingest.message import Description
 from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
 from edgewatch.ingest.recordings.blocks import BlockReader
 from edgewatch.ingest.recordings.cells import is_gap, is_number
@@ -31,6 +32,7 @@ class Table:
         self._read_time = time_reader(layout, day_first)
         self._columns = _Columns(layout)
         self.names = self._columns.names
+        self.descriptions = {layout.header[k]: Description(unit=unit) for k, unit in layout.units().items()}
         self._sorter = Sorter() if self._is_newest_first() else None
         self.progress = self._sorter.progress if self._sorter else layout.source.progress
 

@@ -130,8 +130,9 @@ function incidentCard(incident, badges, timing, when) {
 }
 
 function sensorRow(sensor, show) {
-  const { name, group, kind, state, reason, value, expected, score, age } = sensor;
+  const { name, group, kind, state, reason, value, expected, score, age, title, unit } = sensor;
   const remarks = [
+    title,
     group && `group ${group}`,
     kind === "counter" ? "counter, as a rate" : kind !== "measurement" && kind,
   ];
@@ -148,7 +149,7 @@ function sensorRow(sensor, show) {
       remark && html("small", remark),
     ),
     html("td.state", badge(state, STATES[state])),
-    cell("Value", value != null && number(value)),
+    cell("Value", value != null && [number(value), unit && html("bdi.aside", ` ${unit}`)]),
     cell("Expected", expected != null && number(expected)),
     cell(
       "Score",
@@ -171,7 +172,9 @@ function sensorCard(title, show) {
   const collator = new Intl.Collator("en", { numeric: true });
   function draw() {
     const wanted = search.value.trim().toLowerCase();
-    const shown = sensors.filter((s) => `${s.name} ${s.state} ${s.reason}`.toLowerCase().includes(wanted));
+    const shown = sensors.filter((s) =>
+      `${s.name} ${s.title ?? ""} ${s.state} ${s.reason}`.toLowerCase().includes(wanted),
+    );
     const none = html(
       "tr",
       html("td.empty", { colspan: 6 }, wanted ? "No sensor matches." : "No sensor yet."),
