@@ -46,6 +46,7 @@ class SensorView:
     age: float | None = None  # seconds since its last reading
     title: str | None = None
     unit: str | None = None
+    departure: float | None = None  # the lasting one from its reference, in its own units
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,12 @@ def test_titles_and_units_come_back_as_they_were():
     assert info.labels == {"sensor": NAMES[0], "title": HOSTILE[2], "unit": HOSTILE[3]}
 
 
+def test_only_a_known_departure_has_a_series():
+    state = snapshot(NAMES)
+    state = replace(state, sensors=(replace(state.sensors[0], departure=-1.5), *state.sensors[1:]))
+    assert by("sensor", series(state, "sensor_departure")) == {NAMES[0]: -1.5}
+
+
 def test_the_manual_lists_every_metric_and_the_rules_and_dashboard_use_no_other():
     text = render_metrics(snapshot(NAMES), HEALTH).decode()
     served = set(re.findall(r"# TYPE edgewatch_(?!process_)(\w+)", text))

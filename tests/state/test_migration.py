@@ -112,7 +112,7 @@ def operated(broker, tmp_path):
 
 
 def test_the_outbox_seq_and_acknowledgements_carry_over(operated):
-    incidents = operated.start().status()["incidents"]
+    incidents = sorted(operated.start().status()["incidents"], key=lambda each: each["type"])
     assert [(each["type"], each["acknowledged"]) for each in incidents] == [
         ("change", True),
         ("silence", True),

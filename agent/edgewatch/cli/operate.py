@@ -143,7 +143,7 @@ def accept(incident: Incident = None) -> Request:
 
 @_command("Dismissed as harmless. To take it back: edgewatch undo")
 def dismiss(incident: Annotated[str, Argument(help="An id from an alert or `edgewatch status`.")]) -> Request:
-    """Say that an alert was wrong, so that the same behaviour raises no other. It may have cleared.
+    """Say that an alert was wrong. It may have cleared. The same behaviour then raises no other.
 
     \b
     Example:
@@ -183,7 +183,9 @@ def unmute(
 
 @_command("Undone.")
 def undo() -> Request:
-    """Take back the last accept, dismiss, mute, unmute, relearn or forget, and those just before it.
+    """Take back the last request, and those just before it.
+
+    This works for accept, dismiss, mute, unmute, relearn and forget.
 
     \b
     Example:

@@ -73,6 +73,7 @@ def _sensors(snapshot: Snapshot) -> Iterator[Metric]:
     for name, meaning, field in (
         ("sensor_value", "The latest value as the model sees it: for a counter, its rate.", "value"),
         ("sensor_expected_value", "What the other sensors say that the value should be.", "expected"),
+        ("sensor_departure", "The lasting departure from its reference, in the sensor's units.", "departure"),
         ("sensor_score", "Evidence against the sensor. 1 raises an alert.", "score"),
         ("sensor_age_seconds", "Time since the sensor's last reading.", "age"),
     ):
