@@ -1,10 +1,15 @@
 """Muting, dismissing and forgetting by pattern."""
 
+import io
+import random
+from contextlib import suppress
+
 import pytest
 
 from edgewatch.demo.plant import Plant
 from edgewatch.errors import InputError
 from edgewatch.pipeline import Pipeline, mutes
+from edgewatch.state import codec
 from tests.support.rig import LEARN, SETTINGS
 from tests.support.streams import DAY, START, Run, every, stream
 
@@ -161,3 +166,42 @@ def test_a_snapshot_words_a_silence_for_its_own_time():
         == "a has not reported for 10 minutes; it usually reports every second"
     )
     assert site.go(3).snapshot.summary(incident) == "a is reporting again after 10 minutes of silence"
+
+
+def saved(pipeline):
+    codec.dump(pipeline, file := io.BytesIO())
+    return file
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_through_any_dropouts_requests_and_crashes_subscribers_agree_with_the_status(seed):
+    rng, site, down, latest = random.Random(seed), Site(), set(), {}
+    model, settings = saved(site.pipeline), site.pipeline.roster.settings
+    for _ in range(150):
+        down ^= set(rng.sample(NAMES, rng.choice([0, 1, 1, 3])))
+        site.go(rng.choice([2, 6, 12, 40]), down)
+        pattern, incident = rng.choice(["a", "pump/*", "#", "*/flow"]), rng.choice([*latest, "none"][-3:])
+        requests = [("mute", pattern), ("mute", pattern, 30), ("unmute",), ("unmute", pattern), ("accept",)]
+        with suppress(InputError):
+            site.ask(*rng.choice([*requests, ("forget", pattern), ("dismiss", incident), *[("resume",)] * 9]))
+        site.until(site.time - 1)
+        for event in site.events:
+            assert (event.state == "raised") == (event.id not in latest or not latest[event.id].open)
+            assert event.raised == latest.get(event.id, event).raised
+            latest[event.id] = event
+        site.events = []
+        shown = {event.id for event in site.snapshot.incidents}
+        assert shown == {event.id for event in latest.values() if event.open}
+        if rng.random() < 0.2:
+            model = saved(site.pipeline)
+        if rng.random() < 0.15:  # as the daemon restores an older model beside its journal
+            crashed, site.pipeline = site.pipeline, codec.load(Pipeline, model)
+            site.pipeline.sequence.last = crashed.sequence.last
+            site.pipeline.adopt(list(latest.values()), crashed.mutes.withheld)
+            site.pipeline.configure(settings, crashed.now)
+            site.pipeline.skip(crashed.now)
+            site.pipeline.mutes.rules = crashed.mutes.rules
+    with suppress(InputError):
+        site.ask("unmute")
+    assert latest
+    assert site.go(4000).pipeline.roster.incidents == []
