@@ -3,8 +3,8 @@
     new ──shows──> showing <──shows── recovering ──stayed calm──> cleared
                       └───────calm───────^
 
-An incident that looks healthy again is `recovering`, and still open: if the fault returns meanwhile, it is the
-same incident. Time alone ends none. Only a person accepts one.
+An incident that looks healthy again is `recovering`, and still open: if the fault returns meanwhile, it is
+the same incident. Time alone ends none. Only a person accepts one.
 """
 
 from __future__ import annotations

@@ -55,7 +55,10 @@ def test_prometheus_fires_the_change_rule_and_every_panel_has_data(live):
 
     targets = [target for panel in DASHBOARD["panels"] for target in panel["targets"]]
     for target in targets:
-        wait_for(lambda: answer(target), what=target["expr"])  # noqa: B023
+        if "sensor_departure" in target["expr"]:  # a reference takes 28 days
+            assert answer(target) == []
+        else:
+            wait_for(lambda: answer(target), what=target["expr"])  # noqa: B023
     nodes, edges = ([row["metric"] for row in answer(t)] for t in targets if t["refId"] in ("nodes", "edges"))
     assert sorted(node["id"] for node in nodes) == sorted(Plant().names)
     assert len({edge["id"] for edge in edges}) == len(edges)

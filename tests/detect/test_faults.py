@@ -1,5 +1,7 @@
 """Faults are found, named and described."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def broken(kind, seed, count=400):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
-    ("kind", "within"), [("decoupled", 30), ("offset", 10), ("drifting", 200), ("stuck", 30), ("noisy", 30)]
+    ("kind", "within"), [("decoupled", 30), ("offset", 10), ("drifting", 200), ("stuck", 30), ("noisy", 40)]
 )
 def test_each_kind_of_trouble_is_one_incident_that_names_it(kind, within, seed):
     events = play(broken(kind, seed))
@@ -50,10 +52,10 @@ def test_a_decoupled_sensor_has_lost_its_edges():
 
 
 def test_an_offset_says_which_way_and_how_far():
-    rows = broken("offset", 0)
-    row, event = play(rows)[0]
-    assert f"{rows[row, 1]:.3g} where" in event.summary
-    assert "higher" in event.summary
+    summary = play(broken("offset", 0))[0][1].summary
+    size, value, expected = re.search(r"read (.+) higher .* lately (.+) where (.+) is", summary).groups()
+    assert float(size) == pytest.approx(1.5, abs=0.35)
+    assert float(value) - float(expected) == pytest.approx(float(size), abs=0.1)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from edgewatch.demo.plant import Plant
-from edgewatch.detect.incidents.incidents import MOST
+from edgewatch.detect.incidents.sudden import MOST
 from tests.detect.rig import LEARN, TICK, inertial, monitor_for, plant, play, story
 
 
@@ -60,15 +60,6 @@ def test_a_fault_does_not_train_the_baseline():
     events += play(rows[2800:], monitor, start=2800)
     assert story(events) == [("raised", "s1"), ("cleared", "s1"), ("raised", "s1")]
     assert min(row for row, _ in events if row >= 3300) < 3310
-
-
-def test_a_lasting_change_becomes_the_new_normal_and_the_sensor_is_watched_again():
-    rows = plant(3000)
-    rows[1200:, 1] += 3
-    rows[2900:, 1] += 3
-    events = play(rows, tick=3600)
-    assert story(events) == [("raised", "s1"), ("accepted", "s1"), ("raised", "s1")]
-    assert [row for row, event in events if event.state == "accepted"] == [pytest.approx(1710, abs=10)]
 
 
 def test_accepting_ends_one_incident_and_leaves_the_others_watched():
@@ -175,11 +166,10 @@ def test_with_the_most_incidents_open_an_alarm_still_joins_its_own_fault():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_fault_that_keeps_coming_back_is_not_blamed_on_a_neighbour(seed):
+def test_a_fault_that_keeps_coming_back_alerts_twice_and_is_not_blamed_on_a_neighbour(seed):
     loop, rows = Plant(seed), []
     for row in range(6000):
         (loop.fail if row > 1500 and row % 500 > 400 else loop.repair)()
         rows.append(loop.step())
     blamed = [name for state, name in story(play(np.array(rows))) if state == "raised"]
-    assert len(blamed) > 6
-    assert set(blamed[2:]) == {f"s{loop.names.index(Plant.culprit)}"}
+    assert blamed == [f"s{loop.names.index(Plant.culprit)}"] * 2

@@ -67,9 +67,7 @@ def test_any_coming_and_going_leaves_a_sound_model_that_survives_saving(seed):
     assert monitor.watched.any()
     moments = monitor._detector.baseline.site_sums.moments.whole(len(monitor.names))
     spread = np.sqrt(moments.covariance.diagonal()) + 1e-20
-    assert (
-        np.linalg.eigvalsh(moments.covariance / spread / spread[:, None])[0] > -0.25
-    )  # inferred with a ridge
+    assert np.linalg.eigvalsh(moments.covariance / spread / spread[:, None])[0] > -0.25  # for the ridge
 
 
 def test_a_check_that_the_saved_state_lacks_starts_empty_while_the_others_watch():

@@ -71,7 +71,7 @@ def test_a_copy_does_not_hide_the_fault_of_its_probe(unit):
 @pytest.mark.parametrize("first_wrap", [300, 1500])
 @pytest.mark.parametrize("low", [0, -180])
 def test_angles_wrap_without_an_alert_and_a_misaligned_one_is_named(first_wrap, low):
-    rng, rows = np.random.default_rng(0), plant(END + 30, clusters=2)
+    rng, rows = np.random.default_rng(0), plant(END + 30, 1, clusters=2)
     wind = low + 300 + np.clip(np.arange(len(rows)) - first_wrap, 0, 600) / 20 + 8 * (rows[:, 0] - 20)
     rows[:, :4] = wind[:, None] + [0, 10, 20, 30] + rng.normal(0, 2, (len(rows), 4))
     rows[END:, 1] += 25

@@ -15,11 +15,9 @@ from dataclasses import replace
 from multiprocessing import Pool
 from unittest.mock import patch
 
-import numpy as np
-
 from edgewatch import Monitor
 from edgewatch.detect.evidence import CHANNELS
-from edgewatch.detect.incidents import edges, incidents
+from edgewatch.detect.incidents import blame
 from edgewatch.detect.tuning import TUNING
 
 ROWS = 16_000
@@ -28,17 +26,6 @@ CHOSEN = {
     "plant": lambda case: case.name in [f"rewire-{k}" for k in range(10)],
 }
 FIGURES = ["false", "busy", "found", "delay", "named", "exact", "latency"]
-
-
-class LeastSquares:
-    """In place of FOLk-DGM: regress each sensor afresh on the samples since the onset."""
-
-    def __init__(self, weights, *_, **__):
-        self.weights = weights
-
-    def update(self, moment, _):
-        precision = np.linalg.inv(moment)
-        self.difference = np.eye(len(moment)) - precision / precision.diagonal()[:, None] - self.weights
 
 
 def muted(*names):
@@ -51,13 +38,15 @@ PARTS = {
     "nothing": ("sites", TUNING),
     "local regressions": ("sites", replace(TUNING, reach=1e-3, extrapolation=0.0)),
     "leverage": ("sites", replace(TUNING, leverage=1e-3, extrapolation=0.0)),
+    "hours": ("sites", replace(TUNING, habit=1e30)),
+    "straying": ("sites", replace(TUNING, straying=0.0)),
     "kurtosis": ("sites", replace(TUNING, tail=0.0)),
-    "second opinion": ("sites", (incidents, "blame", lambda detector, sensors: detector.score[sensors])),
-    **{name: ("sites", muted(name)) for name in ("level", "misfit", "noise", "sluggish", "shift", "stuck")},
+    "second opinion": ("sites", (blame, "blame", lambda detector, sensors: detector.score[sensors])),
+    **{name: ("sites", muted(name)) for name in ("level", "misfit", "noise", "activity", "shift", "stuck")},
     "nothing in plant": ("plant", TUNING),
     "pairs": ("plant", muted("pairs")),
     "forest": ("plant", replace(TUNING, head_start=0.0)),
-    "FOLk-DGM": ("plant", (edges, "DifferenceLearner", LeastSquares)),
+    "FOLk-DGM": ("plant", replace(TUNING, nomination=0.0)),  # then every pair is tested
 }
 
 

@@ -1,6 +1,7 @@
 """A simulated year of seasons, outages, restarts and passing sensors: `python -m tests.soak.year`.
 
-Memory must stay flat and every number finite, and a fault in month 12 must be named.
+Nobody answers. Memory must stay flat, every number finite and every sensor watched, and a fault in month 12
+must be named.
 """
 
 import io
@@ -71,6 +72,9 @@ def main():
             print("state {:.0f} KiB, process {:.0f} MiB".format(*sizes[-1]), flush=True)
     assert (np.max(sizes[6:], axis=0) < GROWTH * np.max(sizes[:6], axis=0)).all(), "memory grows"
     assert all(sensor.expected is not None for sensor in snapshot.sensors if sensor.state == "watching")
+
+    unwatched = {s.name for s in snapshot.sensors if s.state not in ("watching", "suspect", "context")}
+    assert not unwatched & set(plant.names), f"not watched at the end: {unwatched}"
 
     assert fault, "a false alert stayed open"
     raised = [event for event in events if (event.type, event.state) == ("change", "raised")]

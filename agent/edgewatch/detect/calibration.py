@@ -15,16 +15,19 @@ from edgewatch.detect.tuning import BATCH, Tuning
 
 # The rows of a history: the samples, the sum of the symptom, and the sums of the average's excess over its
 # usual value, to the second and to the fourth power.
-COUNT, TOTAL, SQUARES, FOURTHS = range(4)
+COUNT, TOTAL, SQUARES, FOURTHS, HIGHEST, SECOND = range(6)
 SHORTEST = 2 * BATCH  # samples of history, without which there is no limit
 
 
-def deviations(history: Floats, span: Floats, floor: Floats, chances: float, tuning: Tuning) -> Floats:
-    """The limits at a threshold of 1, with so many times the usual `chances` of a false alert."""
+def limits(
+    history: Floats, threshold: Floats, span: Floats, floor: Floats, chances: float, tuning: Tuning
+) -> Floats:
+    """The limits, with so many times the usual `chances` of a false alert."""
     count = np.maximum(history[COUNT], 1)
     variance = history[SQUARES] / count
     kurtosis = history[FOURTHS] / count / (variance * variance + TINY)
-    heavy = np.sqrt(variance) * np.maximum(kurtosis / 3, 1) ** tuning.tail
+    gaussian = threshold * np.maximum(np.sqrt(variance), floor)
+    heavy = threshold * np.sqrt(variance) * np.maximum(kurtosis / 3, 1) ** tuning.tail
     young = np.sqrt(1 + tuning.youth * (span + 32) / count)
-    deviation = np.maximum(heavy, floor) * young
-    return np.where(count >= SHORTEST, deviation * chances**tuning.chances_power, np.inf)
+    limit = np.maximum(gaussian, np.minimum(heavy, tuning.record * history[SECOND])) * young
+    return np.where(count >= SHORTEST, limit * chances**tuning.chances_power, np.inf)

@@ -7,18 +7,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, PerSensor, per_sensor, some
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, PerSensor, per_sensor, some
 from edgewatch.detect.baseline.baseline import Baseline
+from edgewatch.detect.baseline.features import LEVEL
 from edgewatch.detect.baseline.local_sums import FILLING, WAITING
 from edgewatch.detect.baseline.site_sums import WARM_UP
 from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.checks.check import Check, Finding
 from edgewatch.detect.checks.pairs import Pairs
-from edgewatch.detect.checks.sluggish import Sluggish
-from edgewatch.detect.evidence import CEILING, CHANNELS, CHECK, Evidence
-from edgewatch.detect.learning import FEWEST
+from edgewatch.detect.evidence import CHANNELS, CHECK, FIRST, OWN, Evidence
+from edgewatch.detect.exposure import PLAIN, Exposure
+from edgewatch.detect.learning import FEWEST, Learning
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH, DAY, Tuning
+from edgewatch.detect.vertices import Vertices
 
 LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
 PAIRS = CHANNELS.index((Pairs, 1))
@@ -32,6 +34,9 @@ class Detector(PerSensor):
     evidence: Evidence
     sensors: Sensors = field(default_factory=Sensors)
     checks: list[Check] = field(default_factory=lambda: [check() for check in CHECKS])
+    exposure: Exposure = field(default_factory=Exposure)
+    vertices: Vertices = field(default_factory=Vertices)
+    learning: Learning = field(default_factory=Learning)
     maturity: int = FEWEST  # samples that a sensor must have been modelled for before it is judged
     run: float = 1.0  # samples between false alerts that the limits aim for
     block: int = WARM_UP  # samples in the block that is filling
@@ -60,14 +65,18 @@ class Detector(PerSensor):
         baseline = self.baseline
         seen = baseline.compare(time, values, held, self.sensors)
         symptoms = np.array([check.measure(seen, baseline) for check in self.checks])
-        self.score = self.evidence.add(symptoms, seen.fresh, baseline.batch.row()) * self.sensors.judged
+        weight = self.exposure.measure(baseline, self.sensors.blamed)
+        self.score = (
+            self.evidence.add(symptoms, seen.fresh, baseline.batch.row(), weight) * self.sensors.judged
+        )
 
     def absorb(self) -> Mask:
         """Work on the full batch. Returns the sensors that must start afresh."""
         baseline, sensors = self.baseline, self.sensors
-        afresh = baseline.signals.learn(baseline.batch, baseline.site)
+        afresh = baseline.signals.learn(baseline.batch)
         for check in self.checks:
             check.absorb(baseline, sensors)
+        self.vertices.absorb(self.check(Pairs), baseline, sensors)
         self.evidence.absorb(baseline.batch.usable & ~baseline.impaired & (baseline.fit.unit[0] > 0))
         baseline.absorb(sensors)
         self.due -= BATCH
@@ -96,10 +105,15 @@ class Detector(PerSensor):
         self.calibrate()
 
     def calibrate(self) -> None:
-        """Set the limits, and settle which sensors are judged."""
-        sensors, known = self.sensors, self.baseline.site.known
-        self.evidence.calibrate(self.chances, self.baseline.unfamiliar)
+        """Set the limits."""
+        unexplained = np.sqrt(np.minimum(self.baseline.fit.variance[LEVEL, :, -1], 1))
+        self.evidence.calibrate(self.chances, self.baseline.unfamiliar, unexplained)
         self.check(Pairs).bar = self.evidence.usual[PAIRS] + self.evidence.limit[PAIRS]
+        self.settle()
+
+    def settle(self) -> None:
+        """Decide which sensors are judged."""
+        sensors, known = self.sensors, self.baseline.site.known
         sensors.ready = known & (sensors.modelled >= self.maturity) & np.isfinite(self.evidence.limit[0])
         sensors.judged = sensors.ready & ~sensors.context & ~self.baseline.signals.switches
 
@@ -113,20 +127,31 @@ class Detector(PerSensor):
                 found.append(check.describe(Finding(sensor, size, onset, check.kind, check.own, None)))
         return sorted(found, key=lambda finding: -finding.size)
 
+    def witnesses(self, sensors: Indices) -> Floats:
+        """How much the latest sample of each says about a fault that they share, from 0 to 1.
+
+        That is its exposure, and less for one that shows the fault less plainly than another.
+        """
+        strength = np.clip(self.exposure.strength[sensors], 1, 2 * PLAIN)
+        weights = self.exposure.rows[self.baseline.batch.row(), sensors] * strength / strength.max()
+        return np.where(self.evidence.ratio[OWN][:, sensors].max(0) >= 1, 1, weights)
+
+    def partner(self, sensor: int) -> int | None:
+        """The other sensor, if a check is sure of a kind of trouble that takes two."""
+        return next((f.partner for f in self.findings(sensor) if f.kind and f.size > 0.5), None)
+
     def discard(self, sensors: Mask, samples: float) -> None:
         """Keep at least the latest `samples` of these sensors from training, if they have not yet."""
         stage = FILLING if samples < self.block - self.due else WAITING
         self.baseline.discard(sensors, stage)
         self.evidence.discard(sensors, stage)
 
-    def restrain(self, sensors: Mask) -> None:
+    def restrain(self) -> None:
         """Keep the evidence against blamed sensors from growing so large that it outlasts their fault."""
-        evidence, pairs = self.evidence, self.check(Pairs)
-        if evidence.restrain(sensors, self.baseline.batch):
-            self.check(Sluggish).reset(sensors)
-            pairs.reset(self.baseline.related(sensors))
-        elif self.baseline.batch.full:
-            pairs.restrain(sensors, (evidence.usual + CEILING * evidence.limit)[PAIRS, sensors].max())
+        blamed = self.sensors.blamed
+        ceilings = self.evidence.restrain(blamed, self.exposure.remaining)
+        for check, ceiling in zip(self.checks, ceilings[FIRST], strict=True):
+            check.restrain(blamed, ceiling)
 
     def reset(self, sensors: Mask) -> None:
         """Drop the evidence against these sensors."""
@@ -134,6 +159,20 @@ class Detector(PerSensor):
         for check in self.checks:
             check.reset(sensors)
         self.score[sensors] = 0
+
+    def restart(self, sensors: Mask) -> None:
+        """Forget what was learned of these sensors."""
+        context, original, quantity = (
+            self.sensors.context,
+            self.sensors.original,
+            self.baseline.signals.quantity,
+        )
+        self.regroup(np.where(sensors, NEW, np.arange(len(sensors), dtype=np.intp)))
+        self.sensors.context, self.sensors.original, self.baseline.signals.quantity = (
+            context,
+            original,
+            quantity,
+        )
 
     def regroup(self, source: Indices) -> None:
         super().regroup(source)

@@ -9,7 +9,7 @@ import numpy as np
 from edgewatch.detect.arrays import TINY, Floats, Mask, P, PerSensor, bounded, every, per_sensor
 from edgewatch.detect.baseline.batch import Batch
 from edgewatch.detect.baseline.local_sums import FILLING, LEARNED
-from edgewatch.detect.calibration import COUNT, FOURTHS, SQUARES, TOTAL, deviations
+from edgewatch.detect.calibration import COUNT, FOURTHS, HIGHEST, SECOND, SQUARES, TOTAL, limits
 from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.tuning import BATCH, THRESHOLDS, TUNING, Tuning
 
@@ -20,8 +20,12 @@ SPAN, NOISE, SIGNED = np.array([(span, c.noise, c.signed) for c, span in CHANNEL
 ALWAYS = 2  # in place of a view, for a symptom that counts in every sample
 VIEW = np.array([ALWAYS if check.view is None else check.view for check, _ in CHANNELS])
 QUICK = (SPAN <= BATCH) & (VIEW != ALWAYS)[:, None]
+SLOW = (SPAN >= BATCH) & (VIEW != ALWAYS)[:, None]
+OWN = np.array([check.own for check, _ in CHANNELS])
 HABITUATES = np.array([check.habituates for check, _ in CHANNELS])[:, None]
 C = len(CHANNELS)
+SLOWEST = int((SPAN * SIGNED).argmax())
+FIRST = np.unique(CHECK, return_index=True)[1]  # the quickest channel of each check
 
 ORDINARY = 0.2  # share of its limit below which an average has not begun to rise
 CEILING = 1.3  # limits that an average may reach in an incident; more would only delay its clearing
@@ -38,26 +42,42 @@ class Evidence(PerSensor):
     ratio: Floats = per_sensor(0.0, C, P)  # 1 is an alarm
     rising: Floats = per_sensor(0.0, C, P)  # samples since the average was ordinary, when the batch began
     # An incident's samples never train, so a harmless event that recurs would alert each time.
-    relapses: Floats = per_sensor(0.0)  # recent incidents that passed by themselves
-    history: Floats = per_sensor(0.0, 3, 4, C, P)  # by stage
+    relapses: Floats = per_sensor(0.0, C, P)  # recent incidents that passed by themselves
+    history: Floats = per_sensor(0.0, 3, 6, C, P)  # by stage
     rows: Floats = per_sensor(0.0, BATCH, 2, C, P, dtype=np.float32)  # the batch's symptoms and excesses
     counted: Mask = per_sensor(True, BATCH, 3, P)  # by view
+    latest: Floats = per_sensor(0.0, C, P)  # the excess of the latest symptoms
+    # Of the blamed sensors. Their `excess` is bounded, so it cannot tell how large a fault is.
+    unbounded: Floats = per_sensor(0.0, C, P)
+    peaks: Floats = per_sensor(0.0, 2, C, P)  # of that, above the usual symptom and below it
     _terms: Floats | None = field(default=None, repr=False)
 
-    def add(self, symptoms: Floats, fresh: Mask, row: int) -> Floats:
-        """Take one sample's symptoms, and return each sensor's highest ratio."""
+    def add(self, symptoms: Floats, fresh: Mask, row: int, weight: Floats | None) -> Floats:
+        """Take one sample's symptoms, with a `weight` for each sensor, and return their highest ratios."""
         if self._terms is None:
             reach = np.where(SPAN > 1, self.tuning.one_sample * np.sqrt(SPAN / 4) * self.limit, np.inf)
             self._terms = np.array(np.broadcast_arrays(reach, 1 / SPAN, 1 - 2 * SIGNED))
         reach, rate, mirror = self._terms
-        deviation = bounded(symptoms.take(CHECK, 0) - self.usual, reach)
+        self.latest = symptoms.take(CHECK, 0) - self.usual
+        deviation = bounded(self.latest, reach)
         self.counted[row, :ALWAYS] = fresh
         if not every(fresh):
-            rate = rate * self.counted[row].take(VIEW, 0)
+            rate = rate * self.counts(row)
+        if weight is not None:
+            rate = rate * np.where(SPAN > 1, weight, 1)
         self.excess += (deviation - self.excess) * rate
         self.rows[row] = deviation, self.excess
         self.ratio = np.maximum(self.excess, self.excess * mirror) / self.limit
         return np.asarray(np.maximum.reduce(self.ratio))
+
+    def counts(self, row: int) -> Mask:
+        """Which channels a row of the batch counts in."""
+        return np.asarray(self.counted[row].take(VIEW, 0))
+
+    def wander(self) -> Floats:
+        """The healthy standard deviation of the slowest average of the value's residual, in scales."""
+        history = self.history[LEARNED, :, SLOWEST]
+        return np.asarray(np.sqrt(history[SQUARES] / np.maximum(history[COUNT], 1)))
 
     def absorb(self, usable: Mask) -> None:
         """Add the `usable` rows of the full batch to the block that is filling."""
@@ -65,7 +85,11 @@ class Evidence(PerSensor):
         counted = self.counted.take(VIEW, 1) & usable[:, None]
         count, squares = counted.sum(0), excess * excess * counted
         total = (bounded(deviation, self.limit * np.sqrt(SPAN)) * counted).sum(0) + count * self.usual
-        self.history[FILLING] += count, total, squares.sum(0), (squares * squares).sum(0)
+        filling = self.history[FILLING]
+        filling[:HIGHEST] += count, total, squares.sum(0), (squares * squares).sum(0)
+        filling[HIGHEST] = np.maximum(
+            filling[HIGHEST], (excess * counted * ((self.rows[:, 1] > 0) | (SIGNED > 0))).max(0)
+        )
         self.rising = (self.rising + BATCH) * (self.ratio > ORDINARY)
         self.excess += TINY
 
@@ -77,20 +101,35 @@ class Evidence(PerSensor):
             ordinary.min() if len(ordinary) else max(self.rising[channel, sensor] + batch.row(), BATCH)
         )
 
-    def restrain(self, sensors: Mask, batch: Batch) -> bool:
-        """Keep an incident's averages from storing up evidence that would outlast the fault.
+    def restrain(self, sensors: Mask, remaining: Floats) -> Floats:
+        """Keep the averages of blamed sensors from storing up evidence that would outlast the fault.
 
-        While a quick average shows it, the slow ones sink to a low score, to judge what follows. Says if so.
+        The slow ones sink with the `remaining` share of it. Returns the largest symptoms that are needed.
         """
-        limit, blatant = self.limit[:, sensors], bool(((self.ratio[:, sensors] > 1) & QUICK).any())
-        sunk = np.maximum(
-            abs(self.rows[batch.row(1), 1][:, sensors]) * (1 - 1 / self.tuning.sinking),
-            self.tuning.subdued * limit,
+        most = (
+            CEILING
+            * np.where(QUICK, 1, np.clip(1.5 * remaining[sensors], ORDINARY, 1))
+            * self.limit[:, sensors]
         )
-        most = np.where(blatant & ~QUICK, sunk, CEILING * limit)
         self.excess[:, sensors] = bounded(self.excess[:, sensors], most)
-        self.rows[batch.row(), 1] = self.excess
-        return blatant
+        return np.asarray(self.usual[:, sensors] + most)
+
+    def start_peaks(self, sensors: Mask) -> None:
+        excesses = self.rows[:, 1, :, sensors]  # sensors × rows × channels
+        self.unbounded[:, sensors] = self.excess[:, sensors]
+        self.peaks[..., sensors] = np.maximum((excesses.max(1).T, -excesses.min(1).T * SIGNED), 0)
+
+    def follow_peaks(self, row: int) -> None:
+        self.unbounded += (self.latest - self.unbounded) / SPAN * self.counts(row)
+        np.maximum(self.peaks, (self.unbounded, -self.unbounded * SIGNED), out=self.peaks)
+
+    def habituate(self, sensors: Mask) -> None:
+        """Count an incident that has passed by itself, in the channels whose peaks were near an alarm.
+
+        One so large that no relapse would hide it is not counted: that would only cost sensitivity.
+        """
+        ratios = self.peaks.max(0) / self.limit * HABITUATES
+        self.relapses += sensors * (ratios > self.tuning.calm) * (ratios.max(0) < self.tuning.slight)
 
     def reset(self, sensors: Mask) -> None:
         self.excess[:, sensors] = self.ratio[:, sensors] = self.rising[:, sensors] = 0
@@ -108,23 +147,25 @@ class Evidence(PerSensor):
         most *= learned[FOURTHS] + 3 * learned[COUNT] * (NOISE**2 / (2 * SPAN - 1)) ** 2
         cut = np.minimum((most + TINY) / (waiting[FOURTHS] + TINY), 1)
         waiting[[SQUARES, FOURTHS]] *= np.where(learned[COUNT] > self.tuning.block, (np.sqrt(cut), cut), 1)
-        learned[:] = learned * keep + waiting
-        self.relapses *= keep[0]
+        learned[:HIGHEST] = learned[:HIGHEST] * keep + waiting[:HIGHEST]
+        peaks = np.array((*learned[HIGHEST:] * np.sqrt(keep), waiting[HIGHEST]))
+        learned[[SECOND, HIGHEST]] = np.sort(peaks, 0)[1:]
+        self.relapses *= keep
         waiting[:], filling[:] = filling, 0
         # Without a history, a channel starts from the waiting block's mean: its excess so far means nothing.
         new = learned[COUNT] == 0
         sums = np.where(new, waiting, learned)
         self.usual = sums[TOTAL] / np.maximum(sums[COUNT], 1) * (1 - SIGNED)
         self.excess *= ~new
-        waiting[[SQUARES, FOURTHS]] *= ~new
+        waiting[SQUARES:] *= ~new
 
-    def calibrate(self, chances: float, unfamiliar: Floats) -> None:
+    def calibrate(self, chances: float, unfamiliar: Floats, unexplained: Floats) -> None:
         """Set the limits. The `unfamiliar` share of a residual, by view, may be too slow to average out."""
-        slow = np.vstack((unfamiliar, np.zeros_like(self.relapses)))[VIEW] ** 2
+        slow = np.vstack((unfamiliar, np.zeros_like(unfamiliar[0])))[VIEW] ** 2
         floor = NOISE * np.maximum(1 / np.sqrt(2 * SPAN - 1), slow)
-        margins = np.minimum(
-            self.tuning.relapse ** (self.relapses**1.5 * HABITUATES), self.tuning.most_relapse
-        )
-        thresholds = np.array(self.tuning.thresholds)[:, None] * margins
-        self.limit = thresholds * deviations(self.history[LEARNED], SPAN, floor, chances, self.tuning)
+        margins = np.minimum(self.tuning.relapse ** (self.relapses**1.5), self.tuning.most_relapse)
+        # A sensor that strays far from the others for hours on end will some day stray further.
+        margins *= 1 + self.tuning.straying * (unexplained * self.wander()) ** 2 * SLOW
+        thresholds = np.array(self.tuning.thresholds)[:, None]
+        self.limit = margins * limits(self.history[LEARNED], thresholds, SPAN, floor, chances, self.tuning)
         self._terms = None

@@ -12,23 +12,20 @@ from numpy.typing import ArrayLike
 
 from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, some
 from edgewatch.detect.baseline.baseline import Baseline
-from edgewatch.detect.checks.crossed import Crossed
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.evidence import Evidence
-from edgewatch.detect.incidents.incident import Incident
+from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.incidents.incidents import Incidents
-from edgewatch.detect.learning import EVERY, FEWEST, Learning
-from edgewatch.detect.quantities import ANGLE, quantity
-from edgewatch.detect.tuning import DAY, TUNING, Tuning
+from edgewatch.detect.learning import EVERY, FEWEST
+from edgewatch.detect.quantities import quantity
+from edgewatch.detect.tuning import MONTH, TUNING, Tuning
 from edgewatch.errors import InputError
-from edgewatch.events import Event
+from edgewatch.events import Event, Label
+from edgewatch.lifecycle import Cause
 from edgewatch.snapshot import Edge, Graph
 
-MONTH = 30 * DAY
 AGED_RUN = 2.0  # samples between false alerts that a model can aim for, as a multiple of its age
 SAFETY = 4.0  # times the promised run that limits aim for in the end: real tails are heavier than fitted
-LASTING = 7 * DAY, 500  # a change that has lasted both these seconds and samples is the new normal
-OUTLASTING = 2000  # so is one of this many samples, if that is half of all the healthy ones
 
 
 @dataclass
@@ -44,12 +41,13 @@ class Monitor:
     false_alerts_per_month: float = 1.0
     group: str = ""
     tuning: Tuning = field(default=TUNING, kw_only=True, repr=False)
+    labels: dict[str, Label] = field(default_factory=dict, kw_only=True, repr=False, compare=False)
+    """Titles and units for the events, by sensor. They are not saved."""
     samples: int = field(default=0, init=False)
     progress: float = field(default=0.0, init=False)
     """Of learning, from 0 to 1."""
     _detector: Detector = field(init=False, repr=False)
     _incidents: Incidents = field(init=False, repr=False)
-    _learning: Learning = field(default_factory=Learning, init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in "tick", "false_alerts_per_month", "learn_samples":
@@ -68,21 +66,21 @@ class Monitor:
         detector, incidents = self._detector, self._incidents
         values = np.asarray(values, float)
         held = None if held is None else np.asarray(held, bool)
-        if values.shape != detector.score.shape or (held is not None and held.shape != values.shape):
+        if values.shape != (len(self.names),) or (held is not None and held.shape != values.shape):
             raise InputError(f"a sample needs one value for each of the {len(self.names)} sensors")
         self.samples += 1
         if not self.names:
             return []
-        if detector.baseline.batch.full:
-            self._absorb()
+        events = self._absorb(time) if detector.baseline.batch.full else []
+        if len(detector.score) > len(values):
+            source = self._source
+            values, held = values[source], None if held is None else held[source]
         detector.observe(time, values, held)
         if self.progress < 1:
             self._learn()
-        elif incidents.open or some(detector.score >= 1):
-            events = incidents.step(time, detector, self.names)
-            lasted = [i for i in incidents.open if i.age % 16 == 0 and i.age >= self._lasting()]
-            return events + self._accept(time, lasted)
-        return []
+        elif incidents.sudden.open or some(detector.score >= 1):
+            events += incidents.step(self._context(time))
+        return events
 
     @property
     def phase(self) -> Literal["learning", "watching"]:
@@ -100,95 +98,117 @@ class Monitor:
     @property
     def incidents(self) -> list[Event]:
         """The latest event of each open incident."""
-        return [incident.event for incident in self._incidents.open]
+        return [incident.event for incident in self._incidents.published]
+
+    @property
+    def ended(self) -> list[Event]:
+        """The last event of each of the latest hundred incidents that have ended."""
+        return [ended.event for ended in self._incidents.ended]
 
     @property
     def watched(self) -> Mask:
         """Which sensors have learned enough to be judged."""
-        return self._detector.sensors.ready & (self.phase == "watching")
+        return self._detector.sensors.ready[: len(self.names)] & (self.phase == "watching")
 
     def expected(self) -> Floats:
         """What each sensor should have read in the latest sample, going by the others; NaN if unknown."""
-        return self._detector.baseline.expected()
+        return self._detector.baseline.expected()[: len(self.names)]
 
     def scores(self) -> Floats:
         """The evidence against each sensor, where 1 raises an alert; NaN for one that is not judged."""
-        detector = self._detector
-        return np.where(self.watched & detector.sensors.judged, detector.score.clip(0), np.nan)
+        detector, real = self._detector, slice(len(self.names))
+        return np.where(self.watched & detector.sensors.judged[real], detector.score[real].clip(0), np.nan)
+
+    def departures(self) -> Floats:
+        """How far each sensor has lastingly moved from its reference, in its own units; NaN if unknown."""
+        return self._incidents.wear.reference.departure[: len(self.names)]
 
     def graph(self) -> Graph:
         """The learned graph: the graphical lasso's forest, with its partial correlations."""
         site = self._detector.baseline.site
         if not site.known.any():
             return Graph()
-        solution = site.forest.solve(site.innovations.correlation)
+        solution = site.graph(len(self.names))
         weights = zip(solution.edges.tolist(), solution.partial_correlations.tolist(), strict=True)
         edges = (Edge(self.names[a], self.names[b], weight, True) for (a, b), weight in weights)
         return Graph(tuple(edges), solution.penalty, solution.exact)
 
     def add(self, names: Sequence[str]) -> None:
         """Append sensors. They learn while the others go on."""
-        joined = [*self.names, *names]
-        if len(set(joined)) < len(joined):
-            raise InputError("two sensors have the same name; give each its own")
-        self._regroup(joined, np.array([*range(len(self.names)), *[NEW] * len(names)], np.intp))
+        joined = _distinct([*self.names, *names])
+        real, columns = len(self.names), len(self._detector.score)
+        self._regroup(joined, np.array([*range(real), *[NEW] * len(names), *range(real, columns)], np.intp))
+        self._detector.baseline.signals.quantity[real : len(joined)] = [quantity(name) for name in names]
 
     def remove(self, time: float, names: Sequence[str]) -> list[Event]:
         """Drop sensors, and clear the incidents that blamed only them."""
-        gone = set(names)
-        kept = [k for k, name in enumerate(self.names) if name not in gone]
-        self._regroup([self.names[k] for k in kept], np.array(kept, np.intp))
-        return self._close(time, [incident for incident in self._incidents.open if not incident.order])
+        gone, incidents = set(names), self._incidents
+        kept = np.array([name not in gone for name in self.names], bool)[self._source]
+        self._regroup([name for name in self.names if name not in gone], np.flatnonzero(kept))
+        for name in gone:
+            incidents.sudden.harmless.patterns.pop(name, None)
+        return incidents.sweep("unwatched", self._context(time))
 
     def rename(self, names: Mapping[str, str]) -> None:
         """Give sensors new names, all at once. Events that were already returned keep the old ones."""
-        renamed = [names.get(name, name) for name in self.names]
-        if len(set(renamed)) < len(renamed):
-            raise InputError("two sensors have the same name; give each its own")
-        self.names = renamed
-        self._read_names()
-        for incident in self._incidents.open:
-            incident.order = [names.get(name, name) for name in incident.order]
+        old, self.names = self.names, _distinct([names.get(name, name) for name in self.names])
+        for column, k in enumerate(self._source.tolist()):
+            if old[k] != self.names[k]:
+                self._detector.baseline.signals.quantity[column] = quantity(self.names[k])
+        self._incidents.rename(names)
 
     def set_context(self, name: str, context: bool) -> None:
         """Mark a setpoint or switch: it explains other sensors and is never blamed."""
-        self._detector.sensors.context[self.names.index(name)] = context
-        self._detector.calibrate()
+        sensors = self._detector.sensors
+        sensors.context[sensors.source == self.names.index(name)] = context
+        self._detector.settle()
 
     def accept(self, time: float, incident: str | None = None) -> list[Event]:
-        """Take the change of one incident, or of all, as the new normal. Its sensors learn afresh."""
-        return self._accept(time, [i for i in self._incidents.open if incident in (None, i.event.id)])
+        """Take the change of one incident, or of all, as the new normal."""
+        return self._end(time, "accept", incident)
+
+    def dismiss(self, time: float, incident_id: str) -> list[Event]:
+        """Learn that what an incident showed is harmless. It may have ended, and then there is no event."""
+        if all(event.id != incident_id for event in self.incidents + self.ended):
+            raise InputError(f"no open or recent incident has the id {incident_id}")
+        return self._incidents.dismiss(incident_id, self._context(time))
 
     def close(self, time: float) -> list[Event]:
         """Clear every open incident, before this monitor is given up."""
-        return self._close(time, list(self._incidents.open))
+        return self._end(time, "unwatched")
 
     def adopt(self, events: Sequence[Event]) -> None:
         """After a crash, agree with the latest published event of each incident."""
-        self._incidents.adopt(events, self._detector, self.names)
+        self._incidents.adopt(events, self._context(self._detector.baseline.time))
 
     def _learn(self) -> None:
         detector = self._detector
         if self.learn_samples:
             self.progress = min(self.samples / self.learn_samples, 1)
         elif self.samples % EVERY == 0:
-            self.progress = max(self.progress, self._learning.progress(self.samples, detector.baseline))
+            self.progress = max(self.progress, detector.learning.progress(self.samples, detector.baseline))
         if self.progress == 1:  # everything so far is healthy by definition, so none of it needs to wait
             detector.maturity = max(min(FEWEST, self.samples // 3), self.samples // 4)
             self._train()
             self._train()
             detector.reset(~detector.sensors.blamed)
 
-    def _absorb(self) -> None:
+    def _absorb(self, time: float) -> list[Event]:
         afresh = self._detector.absorb()
-        self._incidents.absorb(self._detector)
+        events = self._incidents.absorb(self._context(time))
         if self._detector.due <= 0:
             self._train()
-        self._restart(afresh)
+        self._incidents.restart(afresh, self._detector)
+        return events
 
     def _train(self) -> None:
         self._detector.run = float(self._run(self._age, SAFETY))
         self._detector.train()
+
+    @property
+    def _source(self) -> Indices:
+        """The sensor behind each of the detector's columns."""
+        return self._detector.sensors.source
 
     @property
     def _age(self) -> float:
@@ -200,41 +220,22 @@ class Monitor:
         run = np.clip(AGED_RUN * age, self.tuning.run, safety * max(MONTH / self.tick, self.tuning.run))
         return np.asarray(run / self.false_alerts_per_month)
 
-    def _lasting(self) -> float:
-        return min(max(LASTING[0] / self.tick, LASTING[1]), max(self._age / 2, OUTLASTING))
+    def _context(self, time: float) -> Context:
+        return Context(time, self._detector, self.names, self.labels)
 
-    def _accept(self, time: float, incidents: list[Incident]) -> list[Event]:
-        if not incidents:
-            return []
-        detector, how = self._detector, "has a new normal, and is learning it"
-        afresh = np.any([incident.touched(self.names) for incident in incidents], axis=0)
-        events = [self._incidents.end(incident, time, "accepted", how, detector) for incident in incidents]
-        self._restart(afresh)
+    def _end(self, time: float, cause: Cause, incident: str | None = None) -> list[Event]:
+        context, events = self._context(time), []
+        for each in self._incidents.published:
+            if incident in (None, each.event.id):
+                events += self._incidents.advance(each, cause, context)
         return events
 
-    def _restart(self, afresh: Mask) -> None:
-        """Forget what was learned of these sensors, unless an incident blames them."""
-        sensors = self._detector.sensors
-        if some(afresh := afresh & ~sensors.blamed):
-            context = sensors.context
-            self._regroup(self.names, np.where(afresh, NEW, np.arange(len(self.names), dtype=np.intp)))
-            sensors.context = context
-
-    def _close(self, time: float, incidents: list[Incident]) -> list[Event]:
-        return [
-            self._incidents.end(i, time, "cleared", "is no longer watched", self._detector) for i in incidents
-        ]
-
     def _regroup(self, names: list[str], source: Indices) -> None:
-        if np.array_equal(source, np.arange(len(self.names))):
-            return
         self.names = names
-        self._detector.regroup(source)
-        self._learning.regroup(source)
-        self._incidents.regroup(source, names)
-        self._read_names()
+        self._incidents.change_columns(source, self._detector)
 
-    def _read_names(self) -> None:
-        quantities = np.array([quantity(name) for name in self.names], np.intp)
-        self._detector.check(Crossed).quantity = quantities
-        self._detector.baseline.signals.named_angle = quantities == ANGLE
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise InputError("two sensors have the same name; give each its own")
+    return names

@@ -21,6 +21,10 @@ _EXPRESSIONS = [re.compile(pattern) for pattern in _WORDS.values()]
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 UNKNOWN, ANGLE = 0, 1
+# Those of which a share means something.
+PROPORTIONAL = {
+    number for number, word in enumerate(_WORDS, 1) if word not in ("angle", "temperature", "humidity")
+}
 
 
 def quantity(name: str) -> int:

@@ -1,4 +1,9 @@
-"""Whether each sensor is learned, believed and blamed."""
+"""Whether each sensor is learned, believed and blamed.
+
+A sensor that an incident blames keeps its old baseline, so that a repair can be seen. If the incident lasts,
+the sensor gets a *stand-in*: one more column, with the same readings, which learns their present behaviour
+and is watched like any newcomer. The detector takes it for a sensor of its own. Stand-ins come last.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, PerSensor, per_sensor
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, PerSensor, new_places, per_sensor, some
 
 
 @dataclass
@@ -18,15 +23,39 @@ class Sensors(PerSensor):
     away: Mask = per_sensor(False)  # has stopped reporting
     incident: Indices = per_sensor(0, dtype=np.intp)  # the number of the one that blames it, or 0
     tainted: Mask = per_sensor(False)  # an incident keeps its samples from training
+    original: Indices = per_sensor(NEW, dtype=np.intp)  # the column that it stands in for, if any
 
     @property
     def blamed(self) -> Mask:
         return self.incident > 0
+
+    @property
+    def source(self) -> Indices:
+        """The real sensor behind each column."""
+        source = np.arange(len(self.original), dtype=np.intp)
+        while some(further := self.original[source] != NEW):
+            source[further] = self.original[source[further]]
+        return source
+
+    def lineage(self, column: int) -> list[int]:
+        """A column, the one that it stands in for, and so on up to the real sensor."""
+        return (
+            [column] if self.original[column] == NEW else [column, *self.lineage(int(self.original[column]))]
+        )
+
+    def stand_ins(self, columns: Mask) -> Mask:
+        """Those of these columns, and theirs in turn."""
+        direct: Mask = (self.original != NEW) & columns[self.original]
+        return direct | self.stand_ins(direct) if direct.any() else direct
 
     def believes(self, sensors: Indices, others: Indices) -> Mask:
         """Whether `sensors` may be judged by `others`.
 
         The sensors of one incident are still judged by each other, since their agreement is its end.
         """
-        rank = np.where(self.blamed, self.incident, np.inf)
-        return np.asarray((sensors == others) | (~self.away[others] & (rank[others] >= rank[sensors])))
+        trusted = (self.incident[others] == 0) | (self.incident[others] == self.incident[sensors])
+        return np.asarray((sensors == others) | (~self.away[others] & trusted))
+
+    def regroup(self, source: Indices) -> None:
+        super().regroup(source)
+        self.original = new_places(source, self.original)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 DAY = 86400.0  # seconds
+MONTH = 30 * DAY
 
 # These set the shapes of saved arrays, so they cannot be passed in.
 PREDICTORS = 8  # of one regression: a fault then disturbs few neighbours, and a sample costs O(p)
@@ -12,14 +13,14 @@ KNOTS = 6  # local regressions of one sensor, across its range
 BATCH = 16  # samples that are summed at once
 # Check: {span in samples: threshold}. A threshold is in deviations of the healthy average over that span.
 THRESHOLDS = {
-    "level": {4: 6.8, 16: 5.4, 64: 4.7, 256: 4.2},
-    "misfit": {32: 8.3, 256: 5.2},
-    "noise": {4: 6.0, 16: 7.0, 64: 5.7},
-    "sluggish": {64: 4.2},
-    "shift": {1: 4.5},
-    "stuck": {1: 4.3},
+    "level": {4: 6.5, 16: 8.0, 64: 5.0, 256: 6.0},
+    "misfit": {32: 9.0, 256: 7.5},
+    "noise": {4: 7.5, 16: 8.0, 64: 8.5},
+    "activity": {48: 4.2},
+    "shift": {1: 4.8},
+    "stuck": {1: 6.5},
     "implausible": {1: 4.0},
-    "pairs": {1: 2.8},
+    "pairs": {1: 3.0},
     "crossed": {1: 0.25},
 }
 
@@ -34,7 +35,6 @@ class Tuning:
     outlier: float = 6.0  # standard deviations for which one value can count in the site's moments
     wrap: float = 45.0  # degrees; a step across north that is no longer than this shows an angle
     lag: float = 8.0  # samples in the average that stands for a delayed effect
-    trend: float = 28.0  # samples in the average from which a sensor's movement is measured
 
     # The baseline
     block: int = 128  # samples that wait together before they train, so that a fault found sooner never does
@@ -49,10 +49,19 @@ class Tuning:
     leverage: float = 100.0  # the scale grows by √(1 + this × leverage) in conditions seldom seen
     robust: float = 4.0  # scales of error from which a sample trains with less weight
     least_scale: float = 0.2  # share of a sensor's mean scale; it keeps a machine at rest from being exact
+    habit: float = 10 * DAY  # over which the errors of each time of day are averaged
+    least_habit: float = 0.7  # factor by which a quiet time of day can narrow a scale
     extrapolation: float = 0.2  # times the squared distance beyond the knots, both in standard deviations
 
     # Calibration
     tail: float = 0.75  # the power of the kurtosis in a limit
+    record: float = (
+        2.3  # times the second-highest healthy average, beyond which the kurtosis cannot raise a limit
+    )
+    straying: float = (
+        3.0  # on slow limits: 1 + this × the square of the healthy wander in standard deviations
+    )
+    slight: float = 2.5  # limits, within which an incident that passes by itself counts as a relapse
     youth: float = 6.0  # a history of n samples widens its limit by √(1 + this × (span + 32) / n)
     run: float = 5000.0  # samples between false alerts that the thresholds are set for
     sensors: float = 40.0  # the most that they are set for; among fewer, events matter more than chance
@@ -68,6 +77,9 @@ class Tuning:
     head_start: float = 3.0  # nats for a forest's edge that weakens: those p are the likeliest of p² pairs
     second_pair: float = 7.0  # nats, at most, that the second-best pair adds: a fault seldom changes only one
     edge: float = 7.0  # nats that a changed edge must add to the likelihood
+    folk_step: float = 0.08  # FOLk-DGM's, in nats per unit of gradient; it follows within about 140 samples
+    folk_memory: float = 1000.0  # samples over which it forgets
+    nomination: float = 0.06  # its difference in a pair's weights, from which the pair is tested
     smallest_change: float = 0.3  # κ: a change of two thirds of this partial correlation is worth reporting
 
     # Crossed sensors
@@ -81,10 +93,27 @@ class Tuning:
     own_evidence: float = 0.5  # weight of the evidence that no neighbour can cause
     tie: float = 0.25  # difference in blame within which two sensors cannot be told apart
     calm: float = 0.65  # the score below which a blamed sensor looks healthy again
+    witness: float = 0.4  # the exposure from which a sample can show that a fault is still there
     patience: float = 0.2  # share of its age for which an incident must be calm: a fault may come and go
-    subdued: float = 0.4  # the score that slow averages sink to, while a quick one shows the fault
-    sinking: float = 64.0  # samples that this takes, so that a fault which only flares up keeps its evidence
-    quarantine: int = 384  # samples for which the neighbours of a blamed sensor do not train
+    longest_calm: float = 64.0  # samples of it at most, and half as many at least, weighted by their exposure
+    brief: float = 32.0  # samples of a fault, within which other conditions still count as evidence
+    lull: float = 1.5  # times the longest pause of a fault, for which its incident stays open
+    soon: float = 5.0  # times its length, within which a fault that has cleared counts as having paused
+    return_time: float = 2 * DAY  # that at most; a fault that is back within it is expected back again
+    quarantine: int = (
+        384  # samples for which a blamed sensor's neighbours do not train, and it has no stand-in
+    )
+    harmless_size: float = 1.2  # times the averages of a dismissed incident, that stay quiet
+    harmless_length: float = 2.0  # and times its length
+
+    # Wear
+    reference_age: float = 28 * DAY  # of a sensor, when its reference is taken
+    wear_span: float = 10 * DAY  # over which the departure from it is averaged
+    wear: float = 1.75  # scales of departure that are an alarm,
+    wear_doubt: float = (
+        1.9  # times exp(this × (the healthy wander in scales + the unexplained share of spread))
+    )
+    least_wear: float = 0.13  # standard deviations of departure, below which it counts in proportion
 
     thresholds: tuple[float, ...] = tuple(k for spans in THRESHOLDS.values() for k in spans.values())
 

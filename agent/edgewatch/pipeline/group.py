@@ -191,13 +191,15 @@ class Group:
         suspects = self.blamed
         silent = sampler.rhythm.silent | outage
         age = np.maximum(time - np.fmax(sampler.read_at, sampler.times), 0)
-        numbers = np.array([sampler.value, monitor.expected()[awake], monitor.scores()[awake], age], float)
+        modelled = np.array([monitor.expected(), monitor.scores(), monitor.departures()])[:, awake]
+        numbers = np.array([sampler.value, *modelled, age], float)
         numbers[:3, silent] = math.nan
         rows = zip(
             sampler.names, silent.tolist(), monitor.watched[awake].tolist(), numbers.T.tolist(), strict=True
         )
         for name, quiet, watched, row in rows:
             sensor = members[name]
+            value, expected, score, departure, since = (x if math.isfinite(x) else None for x in row)
             yield SensorView(
                 name,
                 self.name,
@@ -208,5 +210,5 @@ class Group:
                 else "watching" if watched
                 else "learning",
                 f"a {sensor.kind} explains other sensors and is never blamed" if sensor.context else "",
-                *(number if math.isfinite(number) else None for number in row),
+                value, expected, score, since, departure=departure,
             )  # fmt: skip

@@ -143,6 +143,9 @@ class Pipeline:
             prepare()
             roster.events += roster.silences.accept(time, silence, roster.site, dismiss=True)
             self.scheduler.schedule()
+        elif monitor := targets.monitor_of(roster, incident):
+            prepare()
+            roster.events += monitor.dismiss(time, incident)
         else:
             raise targets.not_open(incident, self.sequence, ", and too little is kept of it to learn from")
         return self._take_events(time)

@@ -186,6 +186,8 @@ class Roster:
 
     def relabel(self) -> None:
         self.labels, self.labels_stale = labels(self.registry.members, self.recorded), False
+        for group in self.groups.values():
+            group.monitor.labels = self.labels
 
     def given(self, group: str) -> GroupSettings:
         """A group's settings, with the general ones filled in."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from edgewatch.detect.monitor import Monitor
 from edgewatch.errors import InputError
 from edgewatch.events import iso
 from edgewatch.pipeline.mutes import covers
@@ -22,6 +23,12 @@ def not_open(incident: str, sequence: EventSequence, more: str = "") -> InputErr
             f"the incident {incident} has already ended: it was {state} at {iso(time // 1)}{more}"
         )
     return InputError(f"no incident {incident!r:.100} is open; `edgewatch status` lists the open ones")
+
+
+def monitor_of(roster: Roster, incident: str) -> Monitor | None:
+    """The one that has an incident open, or still remembers it."""
+    monitors = (group.monitor for group in roster.groups.values())
+    return next((m for m in monitors if any(e.id == incident for e in m.incidents + m.ended)), None)
 
 
 def sensors(roster: Roster, pattern: str) -> set[str]:

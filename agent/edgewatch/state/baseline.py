@@ -4,9 +4,10 @@ from edgewatch.detect.baseline.baseline import Baseline
 from edgewatch.detect.baseline.batch import Batch
 from edgewatch.detect.baseline.clock import DayClock
 from edgewatch.detect.baseline.features import KINDS, SUMMED
+from edgewatch.detect.baseline.hours import PARTS, Hours
 from edgewatch.detect.baseline.local_sums import TERMS, LocalSums
 from edgewatch.detect.baseline.moments import Moments, Span
-from edgewatch.detect.baseline.signals import Signals
+from edgewatch.detect.baseline.signals import RESTS, Signals
 from edgewatch.detect.baseline.site_sums import SiteSums
 from edgewatch.detect.tuning import BATCH, KNOTS, PREDICTORS
 from edgewatch.graph.covariance import RunningCovariance
@@ -34,9 +35,9 @@ SIGNALS = Record(
     extent=TWO,
     plateau=EACH,
     plateau_length=EACH,
-    rests=TWO,
-    rest_lengths=TWO,
-    named_angle=FLAGS,
+    rests=floats(RESTS, P),
+    rest_lengths=floats(RESTS, P),
+    quantity=indices(P),
     may_wrap=FLAGS,
     angle=FLAGS,
     last=EACH,
@@ -50,7 +51,7 @@ LATEST = Record(
     measured=mask(BATCH, 2, P),
     fresh=mask(BATCH, 2, P),
     news=mask(BATCH, P),
-    notes=floats(BATCH, 6, 2, P),
+    notes=floats(BATCH, 7, 2, P),
     usable=mask(BATCH, P),
 )
 COVARIANCE = Record(RunningCovariance, mean=ROW, covariance=SQUARE, weight=floats(1, 1))
@@ -89,6 +90,7 @@ BASELINE = Record(
     batch=LATEST,
     site_sums=SITE_SUMS,
     local_sums=LOCAL_SUMS,
+    hours=Record(Hours, errors=floats(PARTS, 2, P), sums=floats(2, 2, PARTS, 2, P)),
     choice_due=EACH,
     dropped=TWO,
     uncertain=EACH,

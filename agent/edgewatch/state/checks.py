@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from edgewatch.detect.arrays import NEW, PerSensor
+from edgewatch.detect.checks.activity import Activity
 from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.checks.check import Check
 from edgewatch.detect.checks.crossed import Crossed, Crossing
 from edgewatch.detect.checks.implausible import Implausible
 from edgewatch.detect.checks.pairs import WINDOWS, Pairs, Window
-from edgewatch.detect.checks.sluggish import Sluggish
 from edgewatch.detect.checks.stuck import Stuck
 from edgewatch.detect.evidence import CHANNELS, Evidence
 from edgewatch.detect.tuning import BATCH
-from edgewatch.state.baseline import EACH, FLAGS, TWO, P
+from edgewatch.state.baseline import EACH, TWO, P
 from edgewatch.state.schema import (
     INTEGER,
     NUMBER,
@@ -35,7 +35,7 @@ CROSSING = Record(Crossing, a=INTEGER, b=INTEGER, nats=NUMBER, age=INTEGER, stra
 
 # The other checks remember nothing.
 MEMORIES: dict[type[Check], Record] = {
-    Sluggish: Record(Sluggish, count=EACH, trend=TWO, habit=floats(3, P), steady=FLAGS, symptom=EACH),
+    Activity: Record(Activity, count=EACH, habit=EACH, symptom=EACH),
     Stuck: Record(Stuck, repeats=EACH, habit=EACH, missed=EACH),
     Implausible: Record(Implausible, run=EACH),
     Pairs: Record(
@@ -52,8 +52,9 @@ MEMORIES: dict[type[Check], Record] = {
         strength=EACH,
         partner=indices(P),
         bar=EACH,
+        rows=floats(BATCH, P),
     ),
-    Crossed: Record(Crossed, followed=Many(CROSSING), quantity=indices(P), leaps=floats(4, P), strength=EACH),
+    Crossed: Record(Crossed, followed=Many(CROSSING), leaps=floats(4, P), strength=EACH),
 }
 
 
@@ -80,7 +81,11 @@ CHANNEL = Record(
     limit=EACH,
     ratio=EACH,
     rising=EACH,
-    history=floats(3, 4, P),
+    history=floats(3, 6, P),
+    relapses=EACH,
+    latest=EACH,
+    unbounded=EACH,
+    peaks=TWO,
     rows=floats(BATCH, 2, P),
 )
 _ARRAYS = [field.name for field in CHANNEL.fields.values()]
@@ -91,12 +96,12 @@ def _by_channel(evidence: Evidence) -> SimpleNamespace:
         name: SimpleNamespace(**{array: getattr(evidence, array)[..., k, :] for array in _ARRAYS})
         for k, name in enumerate(CHANNEL_NAMES)
     }
-    return SimpleNamespace(counted=evidence.counted, relapses=evidence.relapses, channels=channels)
+    return SimpleNamespace(counted=evidence.counted, channels=channels)
 
 
 def _joined(saved: SimpleNamespace) -> Evidence:
     evidence: Evidence = _empty(Evidence(), saved.counted.shape[-1])
-    evidence.counted, evidence.relapses = saved.counted, saved.relapses
+    evidence.counted = saved.counted
     for k, name in enumerate(CHANNEL_NAMES):
         for array in _ARRAYS if name in saved.channels else ():
             getattr(evidence, array)[..., k, :] = getattr(saved.channels[name], array)
@@ -104,7 +109,7 @@ def _joined(saved: SimpleNamespace) -> Evidence:
 
 
 EVIDENCE = Converted(
-    Record(SimpleNamespace, counted=mask(BATCH, 3, P), relapses=EACH, channels=Table(CHANNEL)),
+    Record(SimpleNamespace, counted=mask(BATCH, 3, P), channels=Table(CHANNEL)),
     _by_channel,
     _joined,
 )

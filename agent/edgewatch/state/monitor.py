@@ -2,31 +2,23 @@
 
 from typing import Any
 
+from edgewatch.detect.arrays import Indices
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.incidents.incident import Incident
-from edgewatch.detect.incidents.incidents import Incidents
-from edgewatch.detect.incidents.profile import Profile
+from edgewatch.detect.exposure import CONDITIONS, Exposure
 from edgewatch.detect.learning import Learning
 from edgewatch.detect.monitor import Monitor
 from edgewatch.detect.sensors import Sensors
+from edgewatch.detect.tuning import BATCH
+from edgewatch.detect.vertices import PLACES, Vertices
 from edgewatch.state.baseline import BASELINE, EACH, FLAGS, P
-from edgewatch.state.checks import ALL_CHECKS, EVIDENCE, WINDOW
-from edgewatch.state.common import EVENT
-from edgewatch.state.schema import (
-    FLAG,
-    INTEGER,
-    NUMBER,
-    TEXT,
-    Attribute,
-    Many,
-    Nullable,
-    Record,
-    floats,
-    indices,
-)
+from edgewatch.state.checks import ALL_CHECKS, EVIDENCE
+from edgewatch.state.incidents import INCIDENTS
+from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Attribute, Many, Nullable, Record, floats, indices
 
 
-def _monitor(names: list[str], tick: float, **attributes: Any) -> Monitor:
+def _monitor(names: list[str], tick: float, _source: Indices, **attributes: Any) -> Monitor:
+    if set(_source.tolist()) != set(range(len(names))):
+        raise ValueError("the names do not match the columns")
     monitor = Monitor([], tick)
     vars(monitor).update(attributes, names=names)
     return monitor
@@ -41,6 +33,23 @@ SENSORS = Record(
     away=FLAGS,
     incident=indices(P),
     tainted=FLAGS,
+    original=indices(P),
+)
+EXPOSURE = Record(
+    Exposure,
+    sums=floats(3, 2, P, CONDITIONS),
+    shown=EACH,
+    strength=EACH,
+    remaining=EACH,
+    rows=floats(BATCH, P),
+)
+VERTICES = Record(
+    Vertices,
+    taken=FLAGS,
+    neighbours=indices(P, PLACES),
+    reference=floats(P, PLACES),
+    log_weights=floats(P, PLACES),
+    lasting=floats(P, PLACES),
 )
 DETECTOR = Record(
     Detector,
@@ -48,36 +57,20 @@ DETECTOR = Record(
     evidence=EVIDENCE,
     sensors=SENSORS,
     checks=ALL_CHECKS,
+    exposure=EXPOSURE,
+    vertices=VERTICES,
+    learning=Record(Learning, looks=EACH, latest=EACH, mean=EACH, scatter=EACH, travelled=EACH),
     maturity=INTEGER,
     run=NUMBER,
     block=INTEGER,
     due=INTEGER,
     score=EACH,
 )
-INCIDENT = Record(
-    Incident,
-    number=INTEGER,
-    event=EVENT,
-    window=WINDOW,
-    profile=Record(Profile, sums=floats(6, P)),
-    took=NUMBER,
-    members=FLAGS,
-    order=Many(TEXT),
-    tied=FLAG,
-    age=INTEGER,
-    offset=NUMBER,
-    kind=TEXT,
-    calm=INTEGER,
-    lull=INTEGER,
-    grown=INTEGER,
-    review=INTEGER,
-    pause=INTEGER,
-)
-LEARNING = Record(Learning, looks=EACH, latest=EACH, mean=EACH, scatter=EACH, travelled=EACH)
 
 MONITOR = Record(
     _monitor,
-    names=Many(TEXT, size=P),
+    names=Many(TEXT),
+    source=Attribute("_source", indices(P)),
     tick=NUMBER,
     learn_samples=Nullable(INTEGER),
     false_alerts_per_month=NUMBER,
@@ -85,6 +78,5 @@ MONITOR = Record(
     samples=INTEGER,
     progress=NUMBER,
     detector=Attribute("_detector", DETECTOR),
-    incidents=Attribute("_incidents", Record(Incidents, group=TEXT, open=Many(INCIDENT), raised=INTEGER)),
-    learning=Attribute("_learning", LEARNING),
+    incidents=Attribute("_incidents", INCIDENTS),
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewatch.detect.arrays import Floats, Indices, Mask, P, PerSensor, every, per_sensor, regrouped, some
-from edgewatch.detect.baseline.batch import RESIDUAL, SCALE, Batch
+from edgewatch.detect.baseline.batch import HOURLY, RESIDUAL, SCALE, Batch
 from edgewatch.detect.baseline.clock import DayClock
 from edgewatch.detect.baseline.features import (
     CLOCK,
@@ -21,7 +21,8 @@ from edgewatch.detect.baseline.features import (
     VALUE,
 )
 from edgewatch.detect.baseline.fit import Fit, growth_of
-from edgewatch.detect.baseline.local_sums import LocalSums
+from edgewatch.detect.baseline.hours import Hours
+from edgewatch.detect.baseline.local_sums import WAITING, LocalSums
 from edgewatch.detect.baseline.selection import choose, ridges
 from edgewatch.detect.baseline.signals import Signals
 from edgewatch.detect.baseline.site import Site
@@ -55,6 +56,7 @@ class Baseline(PerSensor):
     batch: Batch = field(default_factory=Batch)
     site_sums: SiteSums = field(default_factory=SiteSums)
     local_sums: LocalSums = field(default_factory=LocalSums)
+    hours: Hours = field(default_factory=Hours)
     choice_due: Floats = per_sensor(0.0)  # samples until its predictors are chosen again
     dropped: Floats = per_sensor(0.0, 2, P)  # the share of a residual that its last predictors explained
     uncertain: Floats = per_sensor(0.0)  # how far off the latest value may be, if it was filled in
@@ -74,17 +76,23 @@ class Baseline(PerSensor):
             self.clock.start_check()
         batch.count += 1
         row = batch.row()
-        signals.add(values, sensors.context, self.site, batch)
+        if (spikes := signals.add(values, sensors.context, self.site, batch)) is not None:
+            self.uncertain += spikes  # one may have been real, and have moved other sensors too
         if self.clock.checks_left:
             self._check_clock(time, batch.measured[row, MOTION] & ~sensors.blamed)
         batch.clock[row] = *self.clock.phase(time), 1, 0
 
-        notes = batch.notes[row] = self.fit.compare(batch.whole(row))
+        notes = batch.notes[row]
+        notes[:HOURLY], notes[HOURLY] = (
+            self.fit.compare(batch.whole(row)),
+            self.hours.factor(batch.clock[row], self.tuning),
+        )
+        notes[SCALE] *= notes[HOURLY]
         fresh = batch.measured[row] & (self.fit.unit > 0)
         if not every(batch.measured[row]):
             added = self._uncertainty()
             fresh &= added < 2 * notes[SCALE]
-            notes[SCALE] = batch.notes[row, SCALE] = np.hypot(notes[SCALE], added)
+            notes[SCALE] = np.hypot(notes[SCALE], added)
         elif np.count_nonzero(self.uncertain):
             self.uncertain[:] = 0
         batch.news[row] = batch.measured[row, MOTION]
@@ -127,8 +135,9 @@ class Baseline(PerSensor):
         """Add the full batch to the blocks that are filling."""
         batch, site = self.batch, self.site
         # A regression that lacks one of its predictors would learn from that one's wrong values.
-        complete = (self.fit.used == self.chosen).all(2)
-        self.local_sums.add(batch, batch.fresh & batch.usable[:, None] & complete, self.tuning)
+        complete = (self.fit.used == self.local_sums.chosen).all(2)
+        for sums in self.local_sums, self.hours:
+            sums.add(batch, batch.fresh & batch.usable[:, None] & complete, self.tuning)
 
         read = batch.measured[:, LEVEL]
         usable = batch.usable.all(0) & (self.signals.missed < 2 * BATCH)
@@ -145,6 +154,7 @@ class Baseline(PerSensor):
         self.batch.usable &= ~sensors
         self.site_sums.usable &= ~sensors
         self.local_sums.discard(sensors, stage)
+        self.hours.discard(sensors, stage == WAITING)
 
     def train(self, sensors: Sensors, block: int) -> None:
         """Learn from the waiting block. A young model forgets fast, so its first guesses do not linger."""
@@ -154,6 +164,7 @@ class Baseline(PerSensor):
         memory, age = tuning.memory * max(block, tuning.block), sensors.modelled + block
         fading = block / age * np.maximum(1 - age / (tuning.memory * tuning.block), 0)
         trained = self.local_sums.commit(memory, fading) > 0
+        self.hours.commit(max(tuning.habit / self.tick, memory / 4))
         sensors.modelled += block * trained
         self.dropped *= np.exp(-block * trained / np.minimum(age, memory) * 2)
         self.choice_due -= block * ~sensors.tainted
@@ -170,14 +181,9 @@ class Baseline(PerSensor):
             self.choice_due[due] = np.minimum(self.site_sums.trained / 2, tuning.memory * block / 2)[due]
 
     @property
-    def chosen(self) -> Mask:
-        """Which places in the regressions hold a predictor."""
-        return self.local_sums.chosen
-
-    @property
     def impaired(self) -> Mask:
         """The sensors whose regressions lack a predictor that is away or blamed."""
-        return np.asarray((self.fit.used != self.chosen).any((0, 2)))
+        return np.asarray((self.fit.used != self.local_sums.chosen).any((0, 2)))
 
     @property
     def unfamiliar(self) -> Floats:
@@ -210,7 +216,10 @@ class Baseline(PerSensor):
             ) * self.site_sums.presence**2
             for view in LEVEL, MOTION:
                 predictors[view, own] = choose(site, view, own, trust, predictors[view, own], self.tuning)
-        before = self.whole_fit().unexplained * self.impaired[:, None]
+        impaired = self.impaired[:, None]
+        before = (
+            self.whole_fit().unexplained * impaired if impaired.any() else np.zeros((2, len(impaired), 1))
+        )
         sums.restructure(site, predictors, samples)
         sums.ridge = np.take_along_axis(ridges(site, self.tuning)[:, None], predictors, 2)
         sums.rounding = np.nan_to_num(self.signals.resolution, posinf=0) / math.sqrt(12)
@@ -263,8 +272,8 @@ class Baseline(PerSensor):
         """It takes a `refit` to go on."""
         del self.site, self.fit  # they would keep the old arrays in memory beside the new ones
         variance = regrouped(self.whole_fit().unexplained, source, [1])
-        had = regrouped(self.chosen.sum(2), source, [1])
+        had = regrouped(self.local_sums.chosen.sum(2), source, [1])
         super().regroup(source)
-        self.choice_due[(self.chosen.sum(2) < had).any(0)] = 0
+        self.choice_due[(self.local_sums.chosen.sum(2) < had).any(0)] = 0
         self._widen(variance)
         self.site = Site(self.site_sums, self.tick)

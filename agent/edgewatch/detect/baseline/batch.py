@@ -11,8 +11,8 @@ from edgewatch.detect.baseline.features import CLOCK, KINDS
 from edgewatch.detect.tuning import BATCH
 
 # What is noted of each regression: its residual, the mean error at its knots, its scale, 1 + leverage, its
-# position among the knots, and the samples behind those knots.
-RESIDUAL, USUAL_SCALE, SCALE, INFLATION, POSITION, SUPPORT = range(6)
+# position among the knots, the samples behind those knots, and the factor in its scale for the time of day.
+RESIDUAL, USUAL_SCALE, SCALE, INFLATION, POSITION, SUPPORT, HOURLY = range(7)
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Batch(PerSensor):
     measured: Mask = per_sensor(False, BATCH, 2, P)  # whether the value, and the step to it, were read
     fresh: Mask = per_sensor(False, BATCH, 2, P)  # whether the residual of each view means anything
     news: Mask = per_sensor(False, BATCH, P)  # whether the step was read, and not only held
-    notes: Floats = per_sensor(1.0, BATCH, 6, 2, P)
+    notes: Floats = per_sensor(1.0, BATCH, 7, 2, P)
     usable: Mask = per_sensor(False, BATCH, P)  # may train
 
     @property
@@ -37,6 +37,10 @@ class Batch(PerSensor):
     def ages(self) -> Indices:
         """Of each row, in samples."""
         return (self.count - 1 - np.arange(BATCH)) % BATCH
+
+    def z(self) -> Floats:
+        """The residuals in their scales, or 0 where they mean nothing: rows×2×p."""
+        return np.asarray(self.notes[:, RESIDUAL] / self.notes[:, SCALE] * self.fresh)
 
     def whole(self, rows: int | slice = slice(None)) -> Floats:
         """The features with the clock's column."""

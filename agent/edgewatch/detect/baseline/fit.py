@@ -11,6 +11,7 @@ from edgewatch.detect.tuning import KNOTS, Tuning
 
 # A knot is a matrix on the terms. Its first columns are the quadratic form of 1 + leverage; these follow.
 ERROR, MEAN_ERROR, SAMPLES = range(TERMS, TERMS + 3)
+INTERVAL = 2 * TERMS, TERMS + 3  # the shape of a knot above its difference from the next
 FIRST, LAST = np.float32(0), np.float32(KNOTS - 1.001)  # positions
 LEAST = np.float32(0.25)  # inflation
 ONES = np.ones(TERMS, np.float32)  # a product with it is the quickest way to sum so short an axis
@@ -22,7 +23,6 @@ class Fit:
     def __init__(self, sums: LocalSums, sensors: Indices, believed: Mask, tuning: Tuning) -> None:
         self._frame = sums.frame()
         self._columns = sums.columns()[:, sensors]
-        self._first = np.arange(2 * len(sensors)).reshape(2, len(sensors)) * (KNOTS - 1)
         chosen = sums.chosen[:, sensors]
         self.used: Mask = chosen & believed
         self.unit: Floats = 1 / np.where(scale := self._frame[1][self._columns[..., -1]], scale, np.inf)
@@ -40,9 +40,9 @@ class Fit:
         self.gate[..., :-1] = self.weights
         self.gate[MOTION] = np.eye(TERMS)[1]
         position = self.gate - np.eye(TERMS)[0] * sums.first_knot[:, sensors, None]
-        self._position = (position / sums.spacing[:, sensors, None]).astype(np.float32)
+        self.position: Floats = (position / sums.spacing[:, sensors, None]).astype(np.float32)
 
-        self._bend = tuning.extrapolation * sums.spacing[:, sensors] ** 2 * self.unit
+        self.bend: Floats = tuning.extrapolation * sums.spacing[:, sensors] ** 2 * self.unit
 
         count, total = np.moveaxis(sums.errors[LEARNED][:, sensors], -1, 0)
         mean = total.sum(2, keepdims=True) / (count.sum(2, keepdims=True) + TINY)
@@ -67,8 +67,7 @@ class Fit:
         knots[..., -1, ERROR] = self.unit[..., None]
         knots[..., 0, MEAN_ERROR] = errors + 1e-6 * self.unit[..., None] + (self.unit == 0)[..., None]
         knots[..., 0, SAMPLES] = samples * typical[..., None]
-        intervals = np.concatenate((knots[:, :, :-1], np.diff(knots, axis=2)), 3)
-        self._intervals = intervals.reshape(-1, *intervals.shape[3:])
+        self.intervals: Floats = np.concatenate((knots[:, :, :-1], np.diff(knots, axis=2)), 3)
 
     @property
     def unexplained(self) -> Floats:
@@ -78,14 +77,7 @@ class Fit:
     def compare(self, features: Floats) -> Floats:
         """The batch's notes on a sample, or on several: 6×...×2×sensors."""
         terms = standardised(features, *self._frame).take(self._columns, -1)
-        unbounded = (terms * self._position) @ ONES
-        position = np.minimum(np.maximum(unbounded, FIRST), LAST)
-        share, below = np.modf(position)
-        interval = self._intervals.take(self._first + below.astype(np.intp), 0)
-        blend = (np.concatenate((terms, terms * share[..., None]), -1)[..., None, :] @ interval)[..., 0, :]
-        usual, inflation = blend[..., MEAN_ERROR], np.maximum((blend[..., :TERMS] * terms) @ ONES, LEAST)
-        scale = usual * np.sqrt(inflation) + (unbounded - position) ** 2 * self._bend
-        return np.array((blend[..., ERROR], usual, scale, inflation, position, blend[..., SAMPLES]))
+        return evaluate(terms, self.position, self.bend, self.intervals)
 
     def uncertainty(self, deviations: Floats) -> Floats:
         """The most that errors of these sizes in the features can add to each residual."""
@@ -97,6 +89,19 @@ class Fit:
         terms = standardised(features, *self._frame).take(self._columns, -1)
         residuals = terms[..., -1] - np.einsum("...i,...i", terms[..., :-1], self.weights)
         return np.asarray(residuals / np.sqrt(self.variance[..., -1]))
+
+
+def evaluate(terms: Floats, gate: Floats, bend: Floats, intervals: Floats) -> Floats:
+    """The notes of solved regressions on their standardised `terms`. `gate` · terms is the position."""
+    unbounded = (terms * gate) @ ONES
+    position = np.minimum(np.maximum(unbounded, FIRST), LAST)
+    share, below = np.modf(position)
+    first = np.arange(0, bend.size * (KNOTS - 1), KNOTS - 1).reshape(bend.shape)
+    interval = intervals.reshape(-1, *INTERVAL).take(first + below.astype(np.intp), 0)
+    blend = (np.concatenate((terms, terms * share[..., None]), -1)[..., None, :] @ interval)[..., 0, :]
+    usual, inflation = blend[..., MEAN_ERROR], np.maximum((blend[..., :TERMS] * terms) @ ONES, LEAST)
+    scale = usual * np.sqrt(inflation) + (unbounded - position) ** 2 * bend
+    return np.array((blend[..., ERROR], usual, scale, inflation, position, blend[..., SAMPLES]))
 
 
 def growth_of(ratios: Floats) -> Floats:

@@ -11,7 +11,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, P, PerSensor, bounded, new_places, per_sensor
-from edgewatch.detect.baseline.batch import INFLATION, POSITION, RESIDUAL, SCALE, SUPPORT, USUAL_SCALE, Batch
+from edgewatch.detect.baseline.batch import (
+    HOURLY,
+    INFLATION,
+    POSITION,
+    RESIDUAL,
+    SCALE,
+    SUPPORT,
+    USUAL_SCALE,
+    Batch,
+)
 from edgewatch.detect.baseline.features import CLOCK, KINDS, NOTHING, ONE, TARGET, column, feature
 from edgewatch.detect.baseline.site import Site
 from edgewatch.detect.tuning import KNOTS, PREDICTORS, Tuning
@@ -65,7 +74,7 @@ class LocalSums(PerSensor):
         shares *= np.moveaxis(usable, 0, -1)[:, :, None]
         # An error says little of the usual one where the scale is mostly for a hole or for extrapolation.
         inflation = np.sqrt(notes[INFLATION])
-        typical = (notes[USUAL_SCALE] * inflation / notes[SCALE]) ** 2
+        typical = (notes[USUAL_SCALE] * inflation * notes[HOURLY] / notes[SCALE]) ** 2
         size = np.minimum(abs(notes[RESIDUAL]) / inflation, 2 * tuning.robust * notes[USUAL_SCALE])
         self.errors[FILLING] += shares @ np.stack((typical, typical * size), -1)
 

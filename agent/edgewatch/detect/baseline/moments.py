@@ -58,9 +58,9 @@ class Moments:
             span.covered &= ~new
         self._prune()
         absent = ~present & (spans[-1].covered if spans else False)
-        if absent.any() and not infer(
-            spans[0].moments, block, summed_columns(absent), summed_columns(known, clock=True)
-        ):
+        # A late sensor's moments in the oldest span are themselves inferred, so nothing rests on them.
+        given = summed_columns(known & self.established, clock=True)
+        if absent.any() and not infer(spans[0].moments, block, summed_columns(absent), given):
             return False
         unseen = summed_columns(~present & ~absent)
         block.mean[unseen] = block.covariance[unseen] = block.covariance[:, unseen] = 0
@@ -122,12 +122,14 @@ def infer(
     ridge = np.diag(1e-4 + (len(given) / source.count) ** 2 / 10 + doubt * reach / source.count)
     among, cross = covariance[np.ix_(given, given)], covariance[np.ix_(given, wanted)]
     slopes = np.linalg.solve(among * scale * scale.T + ridge, cross * scale) * scale
-    moved = target.covariance[given].astype(float) - covariance[given]
+    # With any other column, they share only what the known ones explain.
+    kept = known | unknown
+    moved = target.covariance[given].astype(float) - covariance[given] * kept
     moved[:, wanted] = moved[:, given] @ slopes
     if not max((abs(moved).max(1) @ abs(slopes)).max(), ((shift @ slopes) ** 2).max()) < SANE:
         return False
     target.mean[wanted] = source.mean[wanted] + shift @ slopes
     for chunk in chunks:
-        rows = covariance[wanted[chunk]] + slopes[:, chunk].T @ moved
+        rows = covariance[wanted[chunk]] * kept + slopes[:, chunk].T @ moved
         target.covariance[wanted[chunk]], target.covariance[:, wanted[chunk]] = rows, rows.T
     return True

@@ -27,8 +27,9 @@ from edgewatch.detect.baseline.features import (
     feature,
 )
 from edgewatch.detect.baseline.site_sums import SiteSums
-from edgewatch.detect.tuning import DAY
+from edgewatch.detect.tuning import DAY, PREDICTORS
 from edgewatch.graph.forest import Forest, forest_lasso
+from edgewatch.graph.solution import Solution
 
 CONSTANT = 1e-24  # variance below which a feature has none
 
@@ -39,6 +40,7 @@ class Site:
     def __init__(self, sums: SiteSums, tick: float) -> None:
         self.size = p = len(sums.trained)
         moments = sums.moments.whole(p)
+        self._graph: Solution | None = None
         self._covariance = moments.covariance
         self.samples: Floats = np.maximum(sums.weight, 1)
         self.daily: Mask = sums.trained * tick >= 2 * DAY  # long enough to tell a daily cycle from a trend
@@ -132,10 +134,28 @@ class Site:
         )
 
     @cached_property
+    def peers(self) -> tuple[Indices, Floats]:
+        """For each sensor, the others whose innovations are most like its own, and those correlations."""
+        strength = abs(self.reference)
+        np.fill_diagonal(strength, 0)
+        near = np.argpartition(-strength, min(PREDICTORS, self.size - 1))[:, :PREDICTORS]
+        return near, np.take_along_axis(strength, near, 1)
+
+    @cached_property
     def forest(self) -> Forest:
+        return self._forest(self.size)
+
+    def _forest(self, sensors: int) -> Forest:
         """The lasso's forest of the innovations, at a λ that chance passes once in a thousand sites."""
-        chance = np.sqrt((4 * math.log(self.size + 1) + 14) / self.samples)
-        return forest_lasso(self.innovations.correlation, np.minimum(chance, 1))
+        chance = np.sqrt((4 * math.log(sensors + 1) + 14) / self.samples[:sensors])
+        return forest_lasso(self.innovations.correlation[:sensors, :sensors], np.minimum(chance, 1))
+
+    def graph(self, sensors: int) -> Solution:
+        """The lasso's solution on the forest of the first so many columns."""
+        if self._graph is None:
+            forest = self.forest if sensors == self.size else self._forest(sensors)
+            self._graph = forest.solve(self.innovations.correlation[:sensors, :sensors])
+        return self._graph
 
     def copies(self, resolution: Floats, sensors: Indices) -> Mask:
         """For each of `sensors`, those that are the same probe: their steps differ only by rounding."""

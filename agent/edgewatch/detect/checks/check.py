@@ -57,5 +57,8 @@ class Check(PerSensor):
         """Whether it is still testing a suspicion against any of these sensors."""
         return False
 
+    def restrain(self, sensors: Mask, ceiling: Floats) -> None:
+        """Keep the symptoms of blamed `sensors` from storing up more than a `ceiling` for each."""
+
     def reset(self, sensors: Mask) -> None:
         """Drop the evidence against these sensors."""

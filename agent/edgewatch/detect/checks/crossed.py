@@ -55,7 +55,6 @@ class Crossed(Check):
     name, noise, view, kind, own = "crossed", 4.0, None, "crossed", True
 
     followed: list[Crossing] = field(default_factory=list)
-    quantity: Indices = per_sensor(0, dtype=np.intp)  # what its name says that it measures; 0 for unknown
     # Each sensor's latest leap: the sample, the values before and after it, and 1 over a usual step.
     leaps: Floats = per_sensor(-np.inf, 4, P)
     strength: Floats = per_sensor(0.0)
@@ -96,7 +95,8 @@ class Crossed(Check):
 
     def _alike(self, sensors: Indices, baseline: Baseline) -> Mask:
         """The pairs that are of one kind: by their names or, where neither name tells, by their spreads."""
-        quantity, spread = self.quantity[sensors], baseline.site.spread[[VALUE, STEP]][:, sensors]
+        quantity = baseline.signals.quantity[sensors]
+        spread = baseline.site.spread[[VALUE, STEP]][:, sensors]
         within = (spread[:, None] < baseline.tuning.alike * spread[:, :, None]).all(0)
         return np.asarray((quantity == quantity[:, None]) & ((quantity > 0) | (within & within.T)))
 

@@ -55,7 +55,8 @@ class Pairs(Check):
     strength: Floats = per_sensor(0.0)  # of each sensor's best pair, as a z-score
     partner: Indices = per_sensor(0, dtype=np.intp)  # the other sensor of that pair
     bar: Floats = per_sensor(np.inf)  # the strength that is an alarm
-    latest: Window | None = None  # the sums of the batch that was last absorbed
+    rows: Floats = per_sensor(0.0, BATCH, P, dtype=np.float32)  # the innovations that were last absorbed
+    latest: Window | None = None  # their sums
 
     def measure(self, seen: Comparison, baseline: Baseline) -> Floats:
         return self.strength
@@ -64,10 +65,16 @@ class Pairs(Check):
         site, tuning = baseline.site, baseline.tuning
         innovations = site.innovate(baseline.batch.whole()) - self.centre
         read = baseline.batch.news & site.known & (abs(innovations) < tuning.spike)
-        rows = (bounded(innovations, tuning.robust) * read).astype(np.float32)
+        rows = self.rows = (bounded(innovations, tuning.robust) * read).astype(np.float32)
         self.centre += rows.sum(0) / WINDOW
         latest = self.latest = Window(rows.T.copy() @ rows, read.sum(0, dtype=float), BATCH)
-        self._test(latest.products, rows, read.astype(np.float32), site.reference, tuning)
+        self._test(
+            latest.products,
+            rows,
+            read.astype(np.float32),
+            _bounds(site.reference, baseline.site_sums.presence),
+            tuning,
+        )
         self._rank(site, sensors, tuning)
         if some(sensors.blamed):
             self.tainted = WINDOWS
@@ -106,7 +113,10 @@ class Pairs(Check):
         # A pair is the trouble of its less trusted end: one with a higher bar, still learning, or blamed.
         bar = np.minimum(self.bar, 1e3).astype(np.float32) ** 2
         odds *= np.minimum(bar[:, None] / bar, 1)
-        odds[np.ix_(sensors.ready, ~sensors.ready)] = odds[np.ix_(~sensors.blamed, sensors.blamed)] = 0
+        odds[np.ix_(sensors.ready, ~sensors.ready)] = 0
+        if some(sensors.blamed):
+            odds[:, sensors.blamed] *= sensors.incident[:, None] == sensors.incident[sensors.blamed]
+            odds *= sensors.source[:, None] != sensors.source
         self.partner = odds.argmax(1)
         best = odds[np.arange(len(odds)), self.partner]
         first, chance = best.argmax(), math.log(odds.size / 2 + 1)
@@ -142,15 +152,28 @@ class Pairs(Check):
             window.add(recent)
         return window
 
-    def restrain(self, sensors: Mask, strength: float) -> None:
-        """Keep the pairs of these sensors from storing up more than this `strength`."""
-        for side in self.cusum, self.cusum.T:
-            side[sensors] = np.minimum(side[sensors], strength * strength / 2)
+    def restrain(self, sensors: Mask, ceiling: Floats) -> None:
+        if some(self.strength[sensors] > ceiling):
+            self.strength[sensors] = np.minimum(self.strength[sensors], ceiling)
+            for side in self.cusum, self.cusum.T:
+                side[sensors] = np.minimum(side[sensors], ceiling[:, None] ** 2 / 2)
 
     def reset(self, sensors: Mask) -> None:
-        self.restrain(sensors, 0)
+        self.cusum[sensors] = self.cusum[:, sensors] = 0
         self.strength[sensors | sensors[self.partner]] = 0
 
     def regroup(self, source: Indices) -> None:
         super().regroup(source)
         self.strength, self.partner = np.zeros(len(source)), np.arange(len(source), dtype=np.intp)
+
+
+def _bounds(rho: Floats, presence: Floats) -> Floats:
+    """The most that each correlation may really be above the diagonal, and the least below it.
+
+    The site's moments take in values that were carried over holes, and those weaken a correlation.
+    """
+    if presence.min() > 0.99:
+        return rho
+    q = np.maximum(presence, 0.01).astype(np.float32)
+    strongest = bounded(rho * (1 / q + 1 / q[:, None] - 1), 1)
+    return np.where((rho > 0) != np.tri(len(rho), dtype=bool), strongest, rho)

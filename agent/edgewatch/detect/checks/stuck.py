@@ -19,7 +19,7 @@ RARE = 0.1  # share of repeats below which each one is evidence by itself
 
 @dataclass
 class Stuck(Check):
-    name, noise, view, kind, own = "stuck", 1.5, None, "stuck", True
+    name, noise, view, kind, own = "stuck", 1.1, None, "stuck", True
 
     repeats: Floats = per_sensor(0.0)
     habit: Floats = per_sensor(0.0)  # their share of its readings

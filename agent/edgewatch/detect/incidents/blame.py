@@ -9,11 +9,10 @@ from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
 from edgewatch.detect.baseline.features import LEVEL
 from edgewatch.detect.checks.check import Finding, surprise
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.evidence import CHANNELS
+from edgewatch.detect.evidence import OWN
 
 MOST = 10  # suspects that get a second opinion
 FAINT = 0.3  # a score that healthy sensors often have
-OWN = np.array([check.own for check, _ in CHANNELS])
 
 
 def accuse(detector: Detector, alarm: Finding) -> tuple[list[int], bool]:
@@ -27,8 +26,6 @@ def accuse(detector: Detector, alarm: Finding) -> tuple[list[int], bool]:
         detector, sensors[ranking], float(np.ptp(blames[ranking]))
     )
     accused = [culprit, *rival[:tied], *np.flatnonzero(copies).tolist()]
-    if alarm.kind and alarm.partner is not None:
-        accused.insert(1, alarm.partner)
     if detector.score[culprit] < detector.tuning.calm:  # then only its victim can show when it is repaired
         accused.append(alarm.sensor)
     free = detector.sensors.judged & ~detector.sensors.blamed

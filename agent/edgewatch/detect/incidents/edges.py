@@ -1,4 +1,4 @@
-"""Which edges changed: FOLk-DGM estimates how the weights moved, and a likelihood ratio confirms it."""
+"""Which edges changed: FOLk-DGM holds how the weights have moved, and a likelihood ratio confirms it."""
 
 from __future__ import annotations
 
@@ -7,18 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Mask
+from edgewatch.detect.arrays import NEW, Floats, Mask
 from edgewatch.detect.checks.pairs import Pairs, Window
 from edgewatch.detect.detector import PAIRS, Detector
+from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.tuning import BATCH, Tuning
-from edgewatch.events import Change
-from edgewatch.graph.folk import DifferenceLearner, regression_weights
+from edgewatch.detect.vertices import RIDGE
+from edgewatch.events import Change, ChangedEdge
+from edgewatch.graph.folk import regression_weights
 
 FAINT = 0.1  # partial correlation below which there is no edge
 KEPT = 0.55  # share of the change and of the nats that an edge needs in order to stay reported
 MOST = 6  # edges in one diagnosis
 NEIGHBOURHOOD = 32  # sensors, at most, among which they are sought
-RIDGE = 0.02  # keeps twins from making any small difference certain
 
 
 class Moved(NamedTuple):
@@ -38,17 +39,39 @@ class Moved(NamedTuple):
             return "reversed"
         return "stronger" if after > before else "weaker"
 
+    def named(self, context: Context) -> ChangedEdge:
+        return ChangedEdge(context.name(self.a), context.name(self.b), self.change, self.before, self.after)
 
-def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tuple[int, int]]) -> list[Moved]:
+
+def lasting_edges(detector: Detector, sensor: int) -> list[Moved]:
+    """The edges of a sensor in which FOLk-DGM has long held a notable difference from the reference."""
+    near = detector.vertices.neighbours[sensor]
+    chosen = np.array([sensor, *near[near != NEW]], np.intp)
+    reference, lasting, _ = detector.vertices.among(chosen)
+    old, new = _partial(reference)[0], _partial(reference + lasting)[0]
+    notable = np.flatnonzero(abs(new - old) >= _smallest(old, detector.tuning))
+    return [Moved(sensor, int(chosen[k]), float(old[k]), float(new[k])) for k in notable]
+
+
+def sudden_edges(
+    detector: Detector, window: Window, blamed: list[int], known: Iterable[tuple[int, int]]
+) -> list[Moved]:
     """The edges that differ in `window`: those of `members`, and any other that is nearly an alarm itself."""
     if window.count < BATCH:
         return []
     sensors, pairs, tuning = detector.sensors, detector.check(Pairs), detector.tuning
+    members = np.isin(np.arange(len(detector.score)), blamed)
     stirred = (detector.evidence.ratio[PAIRS] > 0.5) & sensors.judged & ~sensors.blamed
     core = members | stirred
     core[pairs.partner[core]] = True
     core[[sensor for edge in known for sensor in edge]] = True
-    near = np.flatnonzero(detector.baseline.related(core) & (window.present >= window.count / 4))
+    # Of each sensor, only the column that is a member or else the newest.
+    current = ~np.isin(np.arange(len(core)), sensors.original) & ~np.isin(
+        sensors.source, sensors.source[members]
+    )
+    near = np.flatnonzero(
+        detector.baseline.related(core) & (members | current) & (window.present >= window.count / 4)
+    )
     rank = 4 * members + 2 * core + np.minimum(detector.score, 1)
     chosen = np.sort(near[np.argsort(-rank[near], kind="stable")[:NEIGHBOURHOOD]])
     if len(chosen) < 2:
@@ -57,7 +80,9 @@ def edges(detector: Detector, window: Window, members: Mask, known: Iterable[tup
     reported = np.zeros((len(chosen),) * 2, bool)
     for a, b in known:
         reported[np.ix_(chosen == a, chosen == b)] = True
-    eligible = own[:, None] | own | (other[:, None] & other) | reported
+    _, lasting, latest = detector.vertices.among(chosen)
+    nominated = np.maximum(abs(latest - lasting), abs(latest - lasting).T) >= tuning.nomination
+    eligible = (own[:, None] | own | (other[:, None] & other)) & nominated | reported | reported.T
     bar = np.where(eligible, tuning.edge * pairs.dispersion()[square], np.inf)
     present = window.present[chosen]
     counts = np.outer(present, present) / window.count
@@ -75,18 +100,19 @@ def changed_edges(
     `bar` holds the nats that each pair must earn. `known` pairs have been reported, and are given up less
     readily than they were found. The likeliest change comes first.
     """
-    size = len(moment)
     before, now = _definite(correlation), _definite(moment)
-    weights = regression_weights(np.linalg.inv(before))
-    learner = DifferenceLearner(weights, np.arange(size), bound=1.0)
-    learner.update(now, count)
-    old, new = _partial(weights), _partial(weights + learner.difference)
-    kappa = tuning.smallest_change
-    smallest = 2 / 3 * np.where(abs(old) < 1.5 * FAINT, kappa, np.minimum(abs(old), kappa))
+    old, new = (_partial(regression_weights(np.linalg.inv(matrix))) for matrix in (before, now))
+    smallest = _smallest(old, tuning)
     notable = abs(new - old) >= np.where(known, KEPT * smallest, smallest)
     bar = np.where(notable, np.where(known, KEPT * bar, bar), np.inf)
     np.fill_diagonal(bar, tuning.edge)
     return [Moved(a, b, float(old[a, b]), float(new[a, b])) for a, b in _confirm(before, now, count, bar)]
+
+
+def _smallest(partial: Floats, tuning: Tuning) -> Floats:
+    """The least change of these partial correlations that is worth reporting."""
+    kappa = tuning.smallest_change
+    return 2 / 3 * np.where(abs(partial) < 1.5 * FAINT, kappa, np.minimum(abs(partial), kappa))
 
 
 def _definite(matrix: Floats) -> Floats:

@@ -1,151 +1,88 @@
-"""One incident: its sensors, its evidence since the onset, and what has been said of it."""
+"""One incident: its sensors, and whether their fault is still there."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
-from edgewatch.detect.arrays import Mask, PerSensor, per_sensor, some
-from edgewatch.detect.baseline.features import LEVEL
-from edgewatch.detect.checks.pairs import Pairs, Window
+from edgewatch.detect.arrays import NEW, Indices, Mask, PerSensor, new_places, per_sensor, some
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.incidents import wording
-from edgewatch.detect.incidents.blame import blame
-from edgewatch.detect.incidents.edges import edges
-from edgewatch.detect.incidents.profile import Profile
-from edgewatch.detect.tuning import BATCH
-from edgewatch.events import ChangedEdge, Event, State, Suspect
+from edgewatch.detect.incidents.context import Context
+from edgewatch.detect.incidents.diagnosis import Diagnosis
+from edgewatch.events import Event
+from edgewatch.lifecycle import Cause, Stage
 
-LISTED = 10  # sensors in an event
+# A "dismissed" incident goes on until its fault ends, to learn all of it. A "quiet" one is like one that was.
+Voice = Literal["published", "dismissed", "quiet"]
 
 
 @dataclass
 class Incident(PerSensor):
     number: int  # its place among the open ones, counting from the oldest
-    event: Event  # the latest one published
-    window: Window  # since the onset
-    profile: Profile
+    event: Event  # the latest one
+    diagnosis: Diagnosis
     took: float  # samples from the onset to the first alarm
-    members: Mask = per_sensor(False)  # the sensors that it blames
-    order: list[str] = field(default_factory=list)  # their names, likeliest culprit first
-    tied: bool = False  # the first two cannot be told apart
+    near: Mask = per_sensor(False)  # the columns that were related to a member when it joined
+    members: list[int] = field(default_factory=list)  # the columns that it blames, likeliest culprit first
+    stage: Stage = "new"
+    voice: Voice = "published"
     age: int = 0  # samples since the first alarm
-    offset: float = 0.0  # the culprit's, once it had settled
-    kind: str = ""  # the culprit's at the last diagnosis; a new one is published once it has held twice
-    calm: int = 0  # samples since it last had evidence
-    lull: int = 0  # the longest calm after which it came back
-    grown: int = 0  # its age when a member last joined
-    review: int = BATCH  # its age at the next diagnosis
-    pause: int = BATCH  # samples from an update to the next diagnosis; doubles, so that updates are few
+    grown: int = 0  # its age when a member last joined, or lost its stand-in
+    shown: int = 0  # its age when it last had evidence; while that lies ahead, it waits for some
+    calm: float = 0.0  # samples since then, weighted by their exposure
+    pause: int = 0  # samples since it began to recover
+    lull: float = 0.0  # the longest pause after which the fault has come back
 
-    def enlist(self, detector: Detector, sensors: list[int], names: list[str]) -> None:
-        """Blame more sensors. What they did to their dependants is no evidence against those."""
-        new = np.isin(np.arange(len(names)), sensors)
-        self.members |= new
-        detector.sensors.incident[new] = self.number
-        self.order += [names[sensor] for sensor in sensors]
-        self.grown, self.calm = self.age, min(self.calm, 0)
-        detector.refit()
-        victims = detector.baseline.dependants(new) & ~detector.sensors.blamed
-        detector.evidence.reset(victims)
-        detector.score[victims] = 0
+    def mask(self, detector: Detector) -> Mask:
+        return np.asarray(detector.sensors.incident == self.number)
 
-    def absorb(self, detector: Detector) -> None:
-        """Take the full batch."""
-        batch = detector.baseline.batch
-        if latest := detector.check(Pairs).latest:
-            self.window.add(latest)
-        self.profile.add(batch, batch.ages < self.age)
-
-    def recovered(self, detector: Detector) -> bool:
-        """Count one more sample, and say whether the fault has been gone for long enough."""
-        tuning, evidence = detector.tuning, detector.evidence
+    def follow(self, detector: Detector) -> Cause:
+        """Count one more sample, and say what it means."""
+        tuning, members = detector.tuning, np.array(self.members, np.intp)
         self.age += 1
-        detector.restrain(self.members)
-        if detector.score[self.members].max() >= tuning.calm:
-            self.lull, self.calm = max(self.lull, self.calm), min(self.calm + 1, 0)
-        elif some(evidence.counted[detector.baseline.batch.row(), LEVEL] & self.members):
-            self.calm += 1  # neither silence nor rest is recovery
-        patience = min(
-            max(tuning.patience * (self.age - self.calm), 2 * self.lull, BATCH), tuning.quarantine / 2
-        )
-        return self.calm >= patience and not any(
-            check.is_undecided(self.members) for check in detector.checks
-        )
-
-    def tainted(self, detector: Detector, names: list[str]) -> Mask:
-        """The sensors whose samples must not train. At first a fault may reach further than the blame."""
-        near = detector.baseline.related(self.members) & (self.age < detector.tuning.quarantine)
-        return self.touched(names) | near
-
-    def touched(self, names: list[str]) -> Mask:
-        """Its members, and the ends of its changed edges."""
-        ends = {name for edge in self.event.edges for name in (edge.a, edge.b)}
-        return np.asarray(self.members | np.array([name in ends for name in names]))
-
-    def reconsider(self, time: float, detector: Detector, names: list[str]) -> list[Event]:
-        """Diagnose again if that is due, and publish an update if the diagnosis has changed."""
-        if self.age < self.review or self.calm:
-            return []
-        self._rank(detector, names)
-        event = self.diagnose(time, "updated", detector, names)
-        kind, before = event.sensors[0].kind, self.kind
-        self.kind = kind
-        if _gist(event) == _gist(self.event) or kind not in (before, self.event.sensors[0].kind):
-            self.review = self.age + max(BATCH, min(self.age // 16, 4 * BATCH))
-            return []
-        self.event, self.review, self.pause = event, self.age + self.pause, 2 * self.pause
-        return [event]
-
-    def _rank(self, detector: Detector, names: list[str]) -> None:
-        """Put another member first if it is clearly likelier. Later on, the worst hit may be a victim."""
-        tuning, sensors = detector.tuning, np.array([names.index(name) for name in self.order[:LISTED]])
-        if len(sensors) > 1 and (self.age <= tuning.block or detector.score[sensors[0]] < tuning.calm / 2):
-            blames = blame(detector, sensors)
-            if blames.max() > blames[0] + tuning.tie:
-                self.order.insert(0, self.order.pop(int(blames.argmax())))
-                self.tied = False
-
-    def diagnose(self, time: float, state: State, detector: Detector, names: list[str]) -> Event:
-        """The event that describes the incident as it is now."""
-        index = {name: k for k, name in enumerate(names)}
-        first = index[self.order[0]]
-        partner = next((f.partner for f in detector.findings(first) if f.kind and f.size > 0.5), None)
-        if partner is not None and detector.sensors.judged[partner] and not detector.sensors.blamed[partner]:
-            self.enlist(detector, [partner], names)
-        known = [(index[e.a], index[e.b]) for e in self.event.edges if e.a in index and e.b in index]
-        moved = edges(detector, self.window, self.members, known)
-        unlinked = {sensor for edge in moved if edge.change in ("lost", "reversed") for sensor in edge[:2]}
-        offset = abs(self.profile.offset(first))
-        if self.age <= BATCH:
-            self.offset = offset
-        gradual = self.took > 2 * BATCH or offset > 2 * self.offset
-        suspects = (
-            Suspect(
-                names[k],
-                max(float(detector.score[k]), 0),
-                self.profile.trouble(k, detector.findings(k), gradual, k in unlinked),
+        if self.age <= self.shown:
+            return "shows"
+        weights, suspect = detector.witnesses(members), detector.score[members] >= tuning.calm
+        if some(suspect & (weights > tuning.witness)):
+            self.lull, self.pause = max(self.lull, self.pause), 0
+            self.shown, self.calm = self.age, 0
+        elif self.stage == "recovering" or not some(suspect) or some(weights > tuning.witness):
+            self.calm += np.average(
+                weights * ~suspect, weights=detector.exposure.strength[members].clip(1) ** 2
             )
-            for k in map(index.__getitem__, self.order[:LISTED])
-        )
-        changed = (ChangedEdge(names[e.a], names[e.b], e.change, e.before, e.after) for e in moved)
-        event = replace(self.event, state=state, time=time, sensors=tuple(suspects), edges=tuple(changed))
-        partner = detector.baseline.main_predictor(first) if partner is None else partner
-        culprit = wording.Culprit(
-            float(detector.baseline.signals.reading[first]),
-            float(detector.baseline.expected()[first]),
-            None if partner is None else names[partner],
-            self.order[1] if self.tied and len(self.order) > 1 else None,
-        )
-        return replace(event, summary=wording.describe(event, culprit))
+            self.pause += 1
+        if not self.pause:
+            detector.exposure.learn(members, detector.baseline)
+            return "shows"
+        shown = detector.exposure.shown[members].max()
+        patience = min(max(tuning.patience * shown, tuning.longest_calm / 2), tuning.longest_calm)
+        hold = min(tuning.lull * self.lull, tuning.return_time / detector.baseline.tick)
+        if self.stage != "recovering" or self.calm < patience or self.pause < hold:
+            return "calm"
+        undecided = any(check.is_undecided(self.mask(detector)) for check in detector.checks)
+        return "calm" if undecided else "stayed calm"
 
-    def end(self, time: float, state: State, how: str) -> Event:
-        event = replace(self.event, state=state, time=time)
-        return replace(event, summary=wording.conclude(event, how))
+    @property
+    def is_growing(self) -> bool:
+        return bool(self.event.sensors) and self.event.sensors[0].kind == "drifting"
 
+    def is_standing(self, detector: Detector) -> bool:
+        """Whether it has outlasted the time in which most pass by themselves."""
+        return self.age >= detector.tuning.quarantine
 
-def _gist(event: Event) -> object:
-    """What an update is worth publishing for."""
-    culprit = event.sensors[0]
-    return culprit.name, culprit.kind, {s.name for s in event.sensors}, {(e.a, e.b) for e in event.edges}
+    def tainted(self, context: Context) -> Mask:
+        """The columns whose samples must not train. At first a fault may reach further than the blame."""
+        members = self.mask(context.detector)
+        if self.is_standing(context.detector):
+            return members
+        return self.near | self.edge_ends(context)
+
+    def edge_ends(self, context: Context) -> Mask:
+        ends = {name for edge in self.event.edges for name in (edge.a, edge.b)}
+        return np.array([name in ends for name in context.names], bool)[context.detector.sensors.source]
+
+    def regroup(self, source: Indices) -> None:
+        super().regroup(source)
+        self.members = [k for k in new_places(source, np.array(self.members, np.intp)).tolist() if k != NEW]

@@ -16,10 +16,11 @@ from edgewatch.detect.baseline.features import CLOCK, COSINE, LAG, ONE, PREVIOUS
 from edgewatch.detect.baseline.local_sums import LEARNED
 from edgewatch.detect.baseline.moments import Span
 from edgewatch.detect.baseline.site import Site
-from edgewatch.detect.calibration import deviations
+from edgewatch.detect.calibration import HIGHEST, limits
 from edgewatch.detect.checks.pairs import Pairs
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.evidence import CHANNELS, NOISE, SIGNED, SPAN
+from edgewatch.detect.incidents.sudden import ADOPTED
 from edgewatch.detect.monitor import Monitor
 from edgewatch.detect.tuning import BATCH, TUNING
 from edgewatch.graph.covariance import RunningCovariance
@@ -50,19 +51,33 @@ def monitor(old: Tree) -> Tree:
     _detector(old["_detector"], new._detector)
     document = cast(Tree, MONITOR.dump(new))
     document |= {key: old[key] for key in document.keys() & old.keys()}
-    incidents = [_incident(each, number) for number, each in enumerate(old["_incidents"]["open"], 1)]
-    sensors = document["detector"]["sensors"]
-    for incident in incidents:
-        sensors["incident"][incident["members"]] = incident["number"]
-        sensors["tainted"] |= incident["members"]
-    return document | {"incidents": old["_incidents"] | {"open": incidents}, "learning": old["_learning"]}
+    detector, incidents = document["detector"], document["incidents"]
+    detector["learning"] = old["_learning"]
+    incidents["group"], incidents["raised"] = old["_incidents"]["group"], old["_incidents"]["raised"]
+    for number, each in enumerate(old["_incidents"]["open"], 1):
+        incidents["sudden"]["open"].append(_incident(each, number, new))
+        detector["sensors"]["incident"][each["members"]] = number
+        detector["sensors"]["tainted"] |= each["members"]
+    return document
 
 
-def _incident(old: Tree, number: int) -> Tree:
+def _incident(old: Tree, number: int, new: Monitor) -> Tree:
     """The running averages start again, so it must wait for them before it can clear or be diagnosed."""
-    wait, profile = 2 * TUNING.block, {"sums": np.zeros((6, len(old["members"])))}
-    waiting = {"calm": -wait, "review": old["age"] + wait, "pause": max(old["pause"], wait)}
-    return old | waiting | {"number": number, "profile": profile, "tied": False, "lull": 0}
+    shown, members = old["age"] + ADOPTED, np.flatnonzero(old["members"]).tolist()
+    places = {name: place for place, name in enumerate(old["order"])}
+    waiting = {"review": shown, "pause": max(old["pause"], ADOPTED)}
+    return old | {
+        "number": number,
+        "diagnosis": old | waiting | {"gradual": bool(old["took"] > 2 * BATCH), "tied": False},
+        "near": new._detector.baseline.related(old["members"]),
+        "members": sorted(members, key=lambda k: places.get(new.names[k], len(places))),
+        "stage": "showing",
+        "voice": "published",
+        "shown": shown,
+        "calm": 0.0,
+        "pause": 0,
+        "lull": 0.0,
+    }
 
 
 def _detector(old: Tree, new: Detector) -> None:
@@ -134,12 +149,14 @@ def _history(old: Tree, new: Detector) -> None:
     evidence, p = new.evidence, len(new.score)
     history = evidence.history[LEARNED]
     count: Floats = np.minimum(old["history"][0, 0], WEIGHT) * np.ones((len(CHANNELS), p))
-    history[:] = count, 0 * count, count, 3 * count
-    unit = deviations(history, SPAN, 0 * NOISE, new.chances, TUNING) * np.array(TUNING.thresholds)[:, None]
+    history[:HIGHEST] = count, 0 * count, count, 3 * count
+    unit = limits(history, np.array(TUNING.thresholds)[:, None], SPAN, 0 * NOISE, new.chances, TUNING)
     history[:] = 0
     for k, (check, span) in enumerate(CHANNELS):
         if (check.name, span) in ROWS:
             rows, offset, factor = ROWS[check.name, span]
             evidence.usual[k] = (offset + factor * old["limits"]["usual"][rows[0]]) * (1 - SIGNED[k])
             variance = (factor * old["limits"]["limit"][rows].max(0) / unit[k]) ** 2
-            history[:, k] = count[k] * np.array((np.ones(p), evidence.usual[k], variance, 3 * variance**2))
+            history[:HIGHEST, k] = count[k] * np.array(
+                (np.ones(p), evidence.usual[k], variance, 3 * variance**2)
+            )
