@@ -12,7 +12,7 @@ import numpy as np
 from edgewatch.events import Event, utc
 from edgewatch.ingest.message import Reading
 from edgewatch.ingest.recordings import Capture, Recording, Table
-from edgewatch.ingest.recordings.tables import CLOCK_CHANGE
+from edgewatch.ingest.recordings.timeline import CLOCK_CHANGE
 from edgewatch.ingest.tick import table_period
 from edgewatch.pipeline import Pipeline
 from edgewatch.pipeline.scheduler import OnSample
@@ -54,7 +54,11 @@ def _table(table: Table, pipeline: Pipeline) -> Iterator[Event]:
         yield from pipeline.receive_row(time, table.names, values)
         if sampled:
             cells = values.tolist()
-            readings = [Reading(table.names[k], cells[k]) for k in sampled if math.isfinite(cells[k])]
+            readings = [
+                Reading(table.names[k], cells[k], table.kinds.get(table.names[k]))
+                for k in sampled
+                if math.isfinite(cells[k])
+            ]
             yield from pipeline.receive_readings(time, readings)
 
 

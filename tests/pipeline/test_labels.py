@@ -240,7 +240,7 @@ def test_a_silence_uses_the_title_and_keeps_the_name():
             {"flow": (None, "m3/h"), "speed": (None, "1/min")},
         ),
         ("time,flow,speed\n,Avg,Max", "{t},1,2", {}),
-        ("time,air,power", "{t},21.5 °C,{t} {scale}W", {"air": (None, "°C")}),
+        ("time,air,power", "{t},21.5 °C,{t} {scale}W", {"air": (None, "°C"), "power": (None, "W")}),
         ("time,sensor,value,unit", "{t},a,1,bar\n{t},b,2,", {"a": (None, "bar")}),
         (
             "entity_id,state,last_changed,friendly_name",

@@ -56,3 +56,6 @@ def main() -> None:
     except (EdgewatchError, OSError) as error:
         tell(f"edgewatch: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        tell("edgewatch: out of memory; use fewer sensors or a smaller file, or a machine with more")
+        sys.exit(1)

@@ -24,8 +24,9 @@ class _Edge(NamedTuple):
 
 
 def graph(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A table with a column a sensor; - is standard input.")
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Tables with a column a sensor; - is standard input."),
     ],
     penalty: Annotated[
         float | None, typer.Option("--lambda", metavar="X", help="The penalty: higher gives fewer edges.")
@@ -33,7 +34,11 @@ def graph(
     edges: Annotated[
         int | None, typer.Option("--edges", metavar="K", help="Find the penalty that gives K edges.")
     ] = None,
+    day_first: options.DayFirst = None,
     comma: options.Comma = None,
+    timezone: options.Timezone = None,
+    encoding: options.Encoding = None,
+    by_file: options.ByFile = False,
     json: options.Json = False,
     dot: Annotated[bool, typer.Option("--dot", help="Print the graph for Graphviz.")] = False,
 ) -> None:
@@ -54,8 +59,12 @@ def graph(
     from edgewatch.graph.lasso import graphical_lasso
     from edgewatch.graph.path import lasso_with_edges
     from edgewatch.graph.tree import tree_lasso
+    from edgewatch.ingest.recordings import read_matrix
 
-    names, correlation = _read(file, comma)
+    names, table = read_matrix(
+        *files, day_first=day_first, comma=comma, timezone=timezone, encoding=encoding, by_file=by_file
+    )
+    correlation = _correlate(", ".join(files), names, table)
     if penalty is not None:
         solution = graphical_lasso(correlation, penalty)
     else:
@@ -75,13 +84,11 @@ def graph(
     print("\n".join(_dot(names, found, summary) if dot else _text(found, summary)))
 
 
-def _read(file: str, comma: bool | None) -> tuple[list[str], "Floats"]:
+def _correlate(file: str, names: list[str], table: "Floats") -> "Floats":
     import numpy as np
 
     from edgewatch.graph.correlation import correlation_matrix
-    from edgewatch.ingest.recordings import read_matrix
 
-    names, table = read_matrix(file, comma)
     if len(table) < 2 or not 2 <= len(names) <= MAX_COLUMNS:
         raise InputError(
             f"{file}: it has {len(table):,} row(s) of {len(names):,} numeric column(s); "
@@ -92,7 +99,7 @@ def _read(file: str, comma: bool | None) -> tuple[list[str], "Floats"]:
     if alone:
         listed = ", ".join(alone[:5]) + ", ..." * (len(alone) > 5)
         tell(f"No edges for {len(alone):,} constant, nearly empty or uncorrelated column(s): {listed}")
-    return names, correlation
+    return correlation
 
 
 def _summary(solution: "Solution", tree: bool) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
@@ -66,5 +66,15 @@ Comma = Annotated[
         "--decimal-comma/--decimal-point",
         help="Which of 1,234 and 1.234 is a fraction. Default: as the data settles it.",
     ),
+]
+Timezone = Annotated[
+    str | None, _option("--timezone", "ZONE", "Of times that name none, such as Europe/Berlin. Default: UTC.")
+]
+Encoding = Annotated[
+    str | None, _option("--encoding", "NAME", "Of text files, such as cp1250. Default: as the bytes show.")
+]
+ByFile = Annotated[bool, Option("--by-file", help="Put each file's name before the names of its sensors.")]
+Files = Annotated[
+    list[str], Argument(metavar="FILE...", help="Tables, long tables or captures; - is standard input.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 
 def replay(
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A table, long table or capture; - is standard input.")
-    ],
+    files: options.Files,
     config: options.Config = None,
     topics: options.Topics = None,
     tick: options.Tick = None,
@@ -32,6 +30,9 @@ def replay(
     exclude: options.Exclude = None,
     day_first: options.DayFirst = None,
     comma: options.Comma = None,
+    timezone: options.Timezone = None,
+    encoding: options.Encoding = None,
+    by_file: options.ByFile = False,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Also draw what happened.")] = None,
     json: options.Json = False,
 ) -> None:
@@ -45,6 +46,7 @@ def replay(
     from edgewatch import replay as core
     from edgewatch.ingest.recordings import Table, open_recording
     from edgewatch.pipeline import Pipeline
+    from edgewatch.pipeline.notices import listed
 
     settings = load_settings(
         config,
@@ -59,8 +61,8 @@ def replay(
     if report:
         from edgewatch.publish.report import Report
 
-        _check_report(report, file)
-        drawing = Report("standard input" if file == "-" else Path(file).name)
+        _check_report(report, files)
+        drawing = Report(listed(["standard input" if file == "-" else Path(file).name for file in files]))
     learned: dict[str, tuple[float, int]] = {}  # when each group began to watch, and after how many samples
 
     def on_sample(time: float, monitor: "Monitor", values: "Floats") -> None:
@@ -72,7 +74,16 @@ def replay(
             drawing.sample(time, monitor, values)
 
     with ExitStack() as stack:
-        recording = stack.enter_context(open_recording(file, day_first=day_first, comma=comma))
+        recording = stack.enter_context(
+            open_recording(
+                *files,
+                day_first=day_first,
+                comma=comma,
+                timezone=timezone,
+                encoding=encoding,
+                by_file=by_file,
+            )
+        )
         if isinstance(recording, Table):
             for warning in settings.idle_patterns(recording.names):
                 tell(f"edgewatch: {warning}")
@@ -88,8 +99,8 @@ def replay(
     _summarise(snapshot, raised, learned)
 
 
-def _check_report(report: Path, file: str) -> None:
-    check_output("--report", report, file)
+def _check_report(report: Path, files: list[str]) -> None:
+    check_output("--report", report, files)
     if report.is_file() and report.suffix.lower() not in (".html", ".htm"):
         with report.open("rb") as old:
             if not b"<!doctype html>".startswith(old.read(15)):

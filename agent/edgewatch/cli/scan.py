@@ -14,19 +14,20 @@ from edgewatch.cli import options
 from edgewatch.cli.terminal import Progress, check_output, printable, tell
 from edgewatch.errors import InputError
 from edgewatch.events import duration
-from edgewatch.ingest.message import Message, Reading
+from edgewatch.ingest.message import Message
 from edgewatch.settings import Settings, installed, load_settings
 
 if TYPE_CHECKING:
     from edgewatch.ingest.census import Census
+    from edgewatch.ingest.recordings import Recording
 
 SUSPECT_RISES = 8  # of an `id` in a row; a ten-second scan of one message a second has them
 
 
 def scan(
-    file: Annotated[
-        str | None,
-        typer.Argument(metavar="[FILE]", help="A recording; - is standard input. Default: the broker."),
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FILE]...", help="Recordings; - is standard input. Default: the broker."),
     ] = None,
     config: options.Config = None,
     broker: options.Broker = None,
@@ -50,6 +51,9 @@ def scan(
     key_file: options.KeyFile = None,
     day_first: options.DayFirst = None,
     comma: options.Comma = None,
+    timezone: options.Timezone = None,
+    encoding: options.Encoding = None,
+    by_file: options.ByFile = False,
     json: options.Json = False,
 ) -> None:
     """List the sensors that would be watched.
@@ -60,12 +64,12 @@ def scan(
       edgewatch scan capture.jsonl --all
     """
     from edgewatch.ingest.census import Census
-    from edgewatch.ingest.recordings import capture_line
+    from edgewatch.ingest.recordings import capture_line, open_recording
 
-    if file and file.startswith(("mqtt://", "mqtts://")):
+    if files and files[0].startswith(("mqtt://", "mqtts://")):
         raise InputError("a broker is not a file; put --broker before its address")
     settings = load_settings(
-        config if file else config or installed(broker),
+        config if files else config or installed(broker),
         broker=broker,
         topics=topics,
         include=include,
@@ -78,13 +82,21 @@ def scan(
     )
     census = Census(settings, everything)
     if record:
-        _check_capture(record, file)
+        _check_capture(record, files or [])
     with ExitStack() as stack:
-        arrivals = (
-            _listen(stack, settings, seconds)
-            if file is None
-            else _read(stack, file, day_first, comma, census)
-        )
+        if files:
+            opened = open_recording(
+                *files,
+                empty_ok=True,
+                day_first=day_first,
+                comma=comma,
+                timezone=timezone,
+                encoding=encoding,
+                by_file=by_file,
+            )
+            arrivals = _read(stack, stack.enter_context(opened), census)
+        else:
+            arrivals = _listen(stack, settings, seconds)
         capture = stack.enter_context(record.open("ab", buffering=0)) if record else None
         for message in arrivals:
             census.receive(message)
@@ -93,15 +105,15 @@ def scan(
     _drop_numbered(census)
     _show(census, json)
     _tell_rising(census)
-    if file is None and not census.messages:
+    if not files and not census.messages:
         tell(
             f"No message came on {', '.join(settings.topics)}. Listen longer with --seconds, and check the"
             " broker's access rules. A filter takes the topics beneath it only with /# at its end."
         )
 
 
-def _check_capture(record: Path, file: str | None) -> None:
-    check_output("--record", record, file)
+def _check_capture(record: Path, files: list[str]) -> None:
+    check_output("--record", record, files)
     if record.is_file():
         with record.open("rb") as old:
             if not b'{"tst"'.startswith(old.read(6)):
@@ -121,24 +133,15 @@ def _listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Me
     return (message for _ in turns for message in connection.poll(0.1))
 
 
-def _read(
-    stack: ExitStack, file: str, day_first: bool | None, comma: bool | None, census: "Census"
-) -> Iterator[Message]:
+def _read(stack: ExitStack, recording: "Recording", census: "Census") -> Iterator[Message]:
     """A capture's messages. A table has none, so its readings go straight to the census."""
-    from edgewatch.ingest.recordings import Capture, Table, open_recording
+    from edgewatch.ingest.recordings import Capture
 
-    recording = stack.enter_context(open_recording(file, day_first=day_first, comma=comma, empty_ok=True))
     stack.enter_context(Progress(recording.progress))
     if isinstance(recording, Capture):
         return (message for message in recording if census.settings.subscribes(message.topic))
-    if isinstance(recording, Table):
-        for moment, values in recording:
-            for name, value in zip(recording.names, values.tolist(), strict=True):
-                if value == value:
-                    census.count(moment, Reading(name, value))
-    else:
-        for moment, reading in recording:
-            census.count(moment, reading)
+    for moment, reading in recording.readings():
+        census.count(moment, reading)
     return iter(())
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import cycle
 from pathlib import Path
 from typing import Self
@@ -26,9 +26,9 @@ def tell(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def check_output(flag: str, path: Path, source: str | None) -> None:
+def check_output(flag: str, path: Path, sources: Iterable[str]) -> None:
     """Refuse a file to write before the work starts, if that would fail or destroy the input."""
-    if source and path.exists() and Path(source).exists() and path.samefile(source):
+    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in sources):
         raise InputError(f"{flag} {path} is the recording itself; choose another name")
     if (
         path.is_dir()

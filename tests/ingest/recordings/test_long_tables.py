@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from edgewatch.errors import InputError
@@ -153,8 +155,29 @@ def test_two_spellings_of_a_name_are_pointed_out(tmp_path, caplog):
     assert "'flow' and 'FLOW' are two sensors" in caplog.text
 
 
-def test_an_unknown_column_of_names_is_named_as_the_cause_of_disorder(tmp_path):
-    rows = (f"{T + 60 * k:.0f},{point},{k}\n" for point in ("east", "west") for k in range(120))
-    (path := tmp_path / "history.csv").write_text("time,spot,value\n" + "".join(rows))
-    with pytest.raises(InputError, match=r"line 122: .*'spot' `sensor`"), open_recording(path) as table:
-        list(table)
+def counts(tmp_path, content):
+    (path := tmp_path / "history.csv").write_text(content)
+    with open_recording(path) as recording:
+        return Counter(reading.name for _, reading in recording.readings())
+
+
+@pytest.mark.parametrize("by_time", [True, False])
+@pytest.mark.parametrize(("title", "cell", "stem"), [("", "", ""), ("meter,", "M1,", "M1/")])
+def test_a_column_that_tells_rows_apart_names_them_whatever_its_title(tmp_path, by_time, title, cell, stem):
+    rows = [f"{T + 60 * k:.0f},{cell}{spot},{k % 9},kWh\n" for spot in ("east", "west") for k in range(120)]
+    content = f"time,{title}spot,value,unit\n" + "".join(sorted(rows) if by_time else rows)
+    assert counts(tmp_path, content) == {f"{stem}east": 120, f"{stem}west": 120}
+
+
+def test_a_column_that_lasts_is_a_state_and_names_nothing(tmp_path):
+    rows = (f"{T + 60 * k:.0f},{'Duty' if k // 20 % 2 else 'Standby'},{k % 9}\n" for k in range(120))
+    assert counts(tmp_path, "time,pump,flow\n" + "".join(rows)) == {"pump": 120, "flow": 120}
+
+
+def test_a_loggers_own_marks_and_invalid_rows_are_no_readings(tmp_path):
+    rows = f"a;{A};1,5;1\nb;{A};2;1\na;{B};0;0\nb;{B};3;1\n$RT_OFF$;{B};0;2\n"
+    assert counts(tmp_path, "VarName;TimeString;VarValue;Validity\n" + rows) == {"a": 1, "b": 2}
+
+
+def test_a_unit_that_changes_its_prefix_is_converted(tmp_path):
+    assert read(tmp_path, f"time,sensor,value,unit\n{A},a,950,W\n{B},a,1.06,kW\n") == [950, 1060]

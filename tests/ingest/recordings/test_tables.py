@@ -1,3 +1,4 @@
+import gzip
 import math
 import random
 import subprocess
@@ -81,6 +82,25 @@ SAVED = {
     ),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "date and time apart": text("%d.%m.%Y,%H:%M", header="Datum,Uhrzeit,flow,power,temp"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without its mark": CLEAN.encode("utf-16-le"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "any order": "".join(LINES[k] for k in (0, 3, 1, 6, 2, 5, 4)),
+    "text after the table": CLEAN + "\n6 rows\nExported,2026-03-16 08:00\n,1,2,3\nThank you, and goodbye\n",
+    "numbered rows": "".join(f"{7 * k or 'Record No.'},{line}" for k, line in enumerate(LINES)),
+    "a meter's code": "".join(f"{541400000000000023 if k else 'ean'},{line}" for k, line in enumerate(LINES)),
+    "intervals": text("%d.%m.%Y %H:%M - 23:59"),
+    "a zone in the title": text(
+        "%Y-%m-%d %H:%M",
+        header="Time (UTC-03:30),flow,power,temp",
+        times=[t - timedelta(hours=3.5) for t in TIMES],
+    ),
+    "a place in the title": text(
+        "%Y-%m-%d %H:%M",
+        header="Time [Asia/Tokyo],flow,power,temp",
+        times=[t + timedelta(hours=9) for t in TIMES],
+    ),
+    "GMT and an offset": text("%d %b %Y %H:%M GMT+2", times=[time + timedelta(hours=2) for time in TIMES]),
     "no title for the time": text(header=",flow,power,temp"),
     "Unix seconds": numbered(int),
     "Unix milliseconds": numbered(lambda time: int(time * 1000)),
@@ -91,6 +111,7 @@ SAVED = {
 SPELLINGS = (
     "%Y-%m-%d %H:%M:%S.%f|%Y/%m/%d %H:%M|%Y%m%d%H%M%S|%Y%m%dT%H%M%SZ|%d/%m/%Y %H:%M|%m/%d/%y %I:%M %p"
     '|%d-%b-%y %H:%M|"%B %d, %Y %I:%M:%S %p"|"%a, %d %b %Y %H:%M:%S GMT"|%y-%m-%d %H:%M|%Y-%m-%d %H:%M UTC'
+    "|%Y-%m-%d_%H-%M-%S|%d.%m.%Y %H.%M|%d. %m. %Y %H:%M|%d/%m/%Y %Hh%M|%Y.%m.%d %H:%M"
 )
 SAVED |= {spelling: text(spelling) for spelling in SPELLINGS.split("|")}
 
@@ -102,7 +123,10 @@ def test_a_table_as_people_save_it(load, tmp_path, content):
     assert (names, sorted(values.tolist())) == (["flow", "power", "temp"], VALUES)
 
 
-@pytest.mark.parametrize("gap", ["", " ", "NaN", "inf", "n/a", "#N/A", "#DIV/0!", "Bad Input", "-"])
+@pytest.mark.parametrize(
+    "gap",
+    ["", " ", "NaN", "inf", "n/a", "#N/A", "#DIV/0!", "Bad Input", "-", "[-11059] No Good Data", "Scan Off"],
+)
 def test_a_gap_is_never_a_zero(load, gap):
     first, *rest = load(CLEAN.replace("0.25", gap))[2]
     assert math.isnan(first[0])
@@ -120,8 +144,9 @@ def test_states_numbered_names_and_late_columns(load):
     [
         ("", "is empty"),
         (LINES[0], "no rows of numbers"),
-        (CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
-        (CLEAN.replace("temp", "°C").encode("cp1252"), "line 1: the header is not UTF-8"),
+        (bytes(range(256)) * 9, "it is not text, Excel, Parquet, gzip or zip"),
+        (text(number="{} °C").replace("2.25 °C", "36 °F"), "line 4: 'flow' is in '°F' here, and in '°C'"),
+        (CLEAN.replace("1205.5", "1.2 K"), "may mean thousands"),
         (CLEAN.replace("2.25", "2.2.5"), "line 4: '2.2.5' in column 'flow' is not a number"),
         (CLEAN.replace("2.25", "2,25"), "line 4: the row has 5 cells"),
         (CLEAN[:-9], "line 7: the row has 3 cells"),
@@ -129,8 +154,6 @@ def test_states_numbered_names_and_late_columns(load):
         (CLEAN.replace("14T22:00", "14T25:00"), "line 2: '2026-03-14T25:00:00Z' is not a time"),
         (CLEAN.replace("2026-03-14T22:00:00Z", "start"), "line 2: 'start' is not a time"),
         (CLEAN.replace("2026-03-14T23:30:00Z", ""), "line 5: '' is not a time"),
-        (CLEAN.replace("03-15T00:30", "03-13T00:30"), "line 7: the time is before an earlier row's"),
-        (CLEAN.replace("temp", "flow"), "line 1: two columns are named 'flow'"),
         (text("%d. März %Y"), "line 2: '14. März 2026' is not a time"),
         (text("%H:%M"), "no column has dates and times"),
         ('time,a\n1,"1,234"\n2,"1,250"\n', "line 2: '1,234' could be a fraction or have thousands"),
@@ -209,7 +232,7 @@ def test_memory_is_flat(tmp_path):
         finally:
             tracemalloc.stop()
 
-    assert peak(2_000) * 1.5 > peak(20_000)
+    assert peak(10_000) * 1.5 > peak(60_000)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -222,7 +245,8 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, seed):
         '{"tst": "2026-03-14T09:27:00Z", "topic": "a", "payload": "1"}\n' * 2,
     ]
     for _ in range(250):
-        data = rng.choice(rng.choice([others, list(SAVED.values())])).encode()
+        data = rng.choice(rng.choice([others, list(SAVED.values())]))
+        data = data if isinstance(data, bytes) else data.encode()
         for _ in range(rng.randrange(1, 4)):
             cut = rng.randrange(len(data) + 1)
             junk = rng.choice([b"", b"\n", b",", b";", b'"', b"9" * 9, b"\xff", b"e999", b"#", b"\\ud800"])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgewatch.ingest.recordings.layout import Layout
+from edgewatch.ingest.recordings.states import States
 
 HIDDEN = "\x01"  # stands in for a point that is not known to be the decimal mark, so that no number has it
 
@@ -16,9 +18,11 @@ HIDDEN = "\x01"  # stands in for a point that is not known to be the decimal mar
 class BlockReader:
     """It gives what reading row by row would, or nothing: that way has the rules and the error messages."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        numeric = set(layout.numeric)
+    def __init__(self, layout: Layout, numbers: list[int], states: Mapping[int, States]) -> None:
+        """The values of a row are those of the columns `numbers` and `states`, from left to right."""
+        self._layout, self._states = layout, states
+        self._order = np.argsort([*numbers, *states])
+        numeric = set(numbers)
         self._numbers: list[str] = []
         fields: list[tuple[str, type, tuple[int, ...]]] = []
         for is_numeric, run in groupby(range(len(layout.header)), numeric.__contains__):
@@ -44,7 +48,12 @@ class BlockReader:
         records = self._load([_replace(line, swaps) for line in lines] if swaps else lines, separator)
         if records is None or len(records) != len(lines):
             return None
-        values = np.hstack([records[name] for name in self._numbers])
+        try:
+            coded = [[[states[c.lower()]] for c in records[str(k)]] for k, states in self._states.items()]
+        except KeyError:
+            return None
+        values = np.hstack([*(records[name] for name in self._numbers), *coded])
+        values = values.take(self._order, axis=1) if coded else values
         if np.isinf(values).any() or not all(
             cell[:1].isdigit() for k in self._telling for cell in records[k]
         ):

@@ -13,6 +13,7 @@ import orjson
 from edgewatch.events import utc
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.recordings.dates import read_unix_or_iso
+from edgewatch.ingest.recordings.recording import Capture
 from edgewatch.ingest.recordings.source import Source, quote
 
 _NOTE = re.compile(r"\s*(?:$|#|//|```)")
@@ -24,33 +25,30 @@ def is_capture(source: Source) -> bool:
     return bool(re.match(r"\s*(?:\{|\[\s*(?:\{|$))", first))
 
 
-class Capture:
-    """Iterates the messages."""
+def read_capture(source: Source) -> Capture:
+    return Capture(_messages(source), source.progress)
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self.progress = source.progress
 
-    def __iter__(self) -> Iterator[Message]:
-        for number, line in enumerate(self._source.lines(), 1):
-            try:
-                record = _parse(line)
-            except (ValueError, RecursionError):
-                if _NOTE.match(line):
-                    continue
-                if line.endswith("\n") or number == 1:
-                    raise self._source.error(f"not one whole JSON object; {_ADVICE}", number) from None
-                self._source.warn("skipped, as the recording stopped in the middle of it", number)
+def _messages(source: Source) -> Iterator[Message]:
+    for number, line in enumerate(source.lines(), 1):
+        try:
+            record = _parse(line)
+        except (ValueError, RecursionError):
+            if _NOTE.match(line):
                 continue
-            try:
-                message = _message(record)
-            except KeyError as error:
-                raise self._source.error(f"the message has no {error}; {_ADVICE}", number) from None
-            except (AttributeError, TypeError):
-                raise self._source.error(f"{quote(line)} is not a message; {_ADVICE}", number) from None
-            except ValueError as error:
-                raise self._source.error(f"{error}; correct or remove the line", number) from None
-            yield message
+            if line.endswith("\n") or number == 1:
+                raise source.error(f"not one whole JSON object; {_ADVICE}", number) from None
+            source.warn("skipped, as the recording stopped in the middle of it", number)
+            continue
+        try:
+            message = _message(record)
+        except KeyError as error:
+            raise source.error(f"the message has no {error}; {_ADVICE}", number) from None
+        except (AttributeError, TypeError):
+            raise source.error(f"{quote(line)} is not a message; {_ADVICE}", number) from None
+        except ValueError as error:
+            raise source.error(f"{error}; correct or remove the line", number) from None
+        yield message
 
 
 def _parse(line: str) -> Any:

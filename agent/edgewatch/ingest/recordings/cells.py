@@ -8,12 +8,15 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 
-from edgewatch.ingest.payloads.values import GAPS, read_text
+from edgewatch.ingest.payloads.values import GAPS, read_text, unit_in_value
 
 VOTES = 200  # numbers that decide the decimal mark; enough to outvote a few mistyped ones
+LIKE_SIZE = 1.5  # the largest reading in a list over its smallest
 
 # What spreadsheets and historians write for a missing value, beyond what devices do.
-_GAP = re.compile(r"#.*|\\n|nat|missing|no ?data|bad(?: .*)?|i/o timeout|comm fail|offline|[-–—.*]+")
+_GAP = re.compile(
+    r"#.*|\[-?\d+\].*|\\n|nat|missing|no ?data|bad(?: .*)?|i/o timeout|comm fail|offline|[-–—.*]+"
+)
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _SPACED = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}(?![\d.,eE]).*")  # a fraction, or thousands
@@ -44,6 +47,21 @@ def read_cell(cell: str, mark: str | None) -> float | bool | None:
     elif mark and (either := _EITHER.fullmatch(cell)):
         cell = cell.replace(",", ".") if either[1] == mark else cell.replace(either[1], "")
     return read_text(cell)
+
+
+def unit_in_cell(cell: str) -> str | None:
+    """The unit that follows a cell's number."""
+    if cell[-1:].isdecimal() and cell[-2:-1] != "m":  # as most cells do, but not 5 m3
+        return None
+    return unit_in_value(cell) or unit_in_value(_plain(cell))
+
+
+def is_list(cell: str) -> bool:
+    """Whether a cell that could be a number with thousands looks like three or more readings of one size."""
+    if not _THOUSANDS.fullmatch(cell):
+        return False
+    parts = [abs(int(part)) for part in re.split("[.,]", cell.replace("−", "-"))]
+    return len(parts) > 2 and max(parts) <= LIKE_SIZE * min(parts)
 
 
 def is_ambiguous(cell: str) -> bool:

@@ -1,40 +1,48 @@
-"""Times as recordings spell them. A time without a zone is UTC, so results do not depend on the machine."""
+"""Times as recordings spell them. dateutil reads them; this holds it to whole dates in one order."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
+from dateutil import parser
+
 from edgewatch.ingest.recordings.source import quote
+from edgewatch.ingest.recordings.zones import offset_of
 
 DAY = 86400.0
 LATEST = 253402300800.0 - 366 * DAY  # Unix seconds; the year 9999 is the last that can be printed
 FINER_UNIT = 1e11  # a Unix time beyond this (the year 5138) counts milliseconds or less
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "dmy", "mdy", "ymd"
+EPOCH = datetime(1970, 1, 1)
+LONGEST = 80  # characters of a time
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "est": -5, "edt": -4}
-_ZONES |= {"mst": -7, "mdt": -6, "pst": -8, "pdt": -7}  # hours; names with two meanings are left out
-_DATE = rf"(?:[a-z]+,? )??(\d{{1,4}}|{_MONTH})(?:st|nd|rd|th)?(?:\. |[-/. ])(\d\d?|{_MONTH})(?:st|nd|rd|th)?"
-_DATE += r"(?:[.,] |[-/. ])(\d{4}|\d\d?)"
-_CLOCK = r"(\d\d?)(?:[-:.h](\d\d)(?:[-:.](\d\d(?:[.,]\d+)?))?)?\s?(?:([ap])\.?m\.?)?"
-_ZONE = r"\s?([a-z]{1,4})?\s?(?:([-+])(\d\d?):?(\d\d)?)?(?: [a-z]{3,4}|\[[\w/]+\]| \([^()]+\))?"
-_NO_VERSION = r"(?!\d\d?\.\d\d?\.\d$)"  # nor a mistyped number: no year has one digit
-_MOMENT = re.compile(rf"{_NO_VERSION}{_DATE}(?:(?:T|_|,?\s+(?:at |- )?){_CLOCK}{_ZONE})?", re.IGNORECASE)
-_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _]?(\d\d)(\d\d)(\d\d)?(Z)?)?")
-_YEAR_LAST = re.compile(
-    rf"[a-z]+ ({_MONTH}) +(\d\d?) (\d\d?:.+) (\d{{4}})", re.IGNORECASE
-)  # C's and `date`'s
-_TIME_OF_DAY = re.compile(rf"(?=\d\d?:){_CLOCK}{_ZONE}", re.IGNORECASE)
-_EPOCH = datetime(1970, 1, 1)
+_NUMBERS = re.compile(r"(?<![\w:./-])(\d{4}|\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+_COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d([T _]?\d{4}(?:\d\d)?Z?)?")
+_CLOCK = re.compile(
+    r"(?<![^\sT_])(\d\d?)(:|(?<=\d[ T_]\d\d)[-.h])([0-5]\d)"  # hours, separator and minutes
+    r"(?:\2([0-6]\d(?:[.,]\d+)?))?(?!\d)"
+)
+# After the clock: an interval's end, a zone's long name, and the GMT of GMT+1, which dateutil takes for -1.
+_UNREAD = re.compile(r" [-–] .*|\s*[(\[].*|(?:GMT|UTC)(?= ?[-+])")
+
+
+class _Calendar(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """As strptime has it. dateutil's own rule depends on today's date."""
+        return year if century_specified or year > 99 else year + (1900 if year >= 69 else 2000)
+
+
+_PARSER = parser.parser(_Calendar())
 
 
 def is_date(text: str) -> bool:
-    """Whether a text is spelled like a date, with or without a time of day."""
-    return not text.strip().isdigit() and bool(_match(text))
+    """Whether a text is a date, with or without a time of day."""
+    text = text.strip()
+    return not text.isdigit() and any(_seconds(text, order) is not None for order in _orders(text))
 
 
 def is_compact(text: str) -> bool:
@@ -42,11 +50,17 @@ def is_compact(text: str) -> bool:
 
 
 def is_time_of_day(text: str) -> bool:
-    return bool(_TIME_OF_DAY.fullmatch(text.strip()))
+    return bool(_CLOCK.match(text.strip())) and is_date(f"2000-01-01 {text.strip()}")
 
 
 def has_time_of_day(text: str) -> bool:
-    return bool((moment := _match(text)) and moment[4])
+    compact = _COMPACT.fullmatch(text)
+    return bool(compact[1] if compact else _CLOCK.search(text) and is_date(text))
+
+
+def needs_order(text: str) -> bool:
+    """Whether the spelling leaves the order of day, month and year open."""
+    return bool((numbers := _NUMBERS.search(text)) and len(numbers[1]) < 4)
 
 
 def unix_seconds(count: float) -> float:
@@ -63,69 +77,67 @@ def checked(seconds: float) -> float:
     return seconds
 
 
+def to_seconds(moment: datetime) -> float:
+    """A time without a zone is UTC, so results do not depend on the machine."""
+    return checked(moment.timestamp() if moment.tzinfo else (moment - EPOCH).total_seconds())
+
+
 def read_unix_or_iso(value: str | float) -> float:
     if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
-        return read_date(value, YEAR_FIRST)
+        return to_seconds(read_date(value, YEAR_FIRST))
     return unix_seconds(float(value))
 
 
-def read_date(text: str, order: str) -> float:
-    """Unix seconds. `order` applies where the spelling leaves it open.
+def read_date(text: str, order: str, zone: tzinfo | None = None) -> datetime:
+    """`order` applies where the spelling leaves it open, and `zone` says what letters like CST mean.
 
-    >>> read_date("2 Jan 1970 1:00 PM", DAY_FIRST), read_date("01/02/70 13", MONTH_FIRST)
-    (133200.0, 133200.0)
+    >>> print(read_date("2 Jan 1970 1:00 PM", DAY_FIRST), read_date("01/02/70 13", MONTH_FIRST))
+    1970-01-02 13:00:00 1970-01-02 13:00:00
     """
     if text[4:5] == "-":
         try:
-            moment = datetime.fromisoformat(text.replace("Z+", "+").replace("Z-", "-"))
-            return checked(moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds())
+            return datetime.fromisoformat(text.replace("Z+", "+").replace("Z-", "-"))
         except ValueError:
             pass
     try:
-        return checked(_read_spelled(text, order))
-    except (KeyError, ValueError):
+        if not (clock := _CLOCK.search(text, 0, LONGEST)):
+            return _parse(text, "", order, zone)
+        # dateutil is slow, so it reads each hour once, and the rest is added.
+        hours, _, minutes, seconds = clock.groups("0")
+        late = hours == "24"
+        before = f"{text[: clock.start()]}{'00' if late else hours.zfill(2)}:00"
+        rest = DAY * late + 60 * int(minutes) + float(seconds.replace(",", "."))
+        return _parse(before, text[clock.end() :], order, zone) + timedelta(0, rest)
+    except (ValueError, ArithmeticError):
         raise ValueError(f"{quote(text)} is not a time like 2026-03-14 09:27:00") from None
 
 
-def _match(text: str) -> re.Match[str] | None:
-    text = text.strip()
-    if compact := _COMPACT.fullmatch(text):
-        text = "{}-{}-{}".format(*compact.groups())
-        text += " {}:{}:{}".format(*compact.groups("00")[3:]) if compact[4] else ""
-    elif year_last := _YEAR_LAST.fullmatch(text):
-        text = year_last.expand(r"\1 \2 \4 \3")
-    return _MOMENT.fullmatch(text)
-
-
-def _read_spelled(text: str, order: str) -> float:
-    if not (moment := _match(text)):
+@lru_cache(maxsize=256)
+def _parse(before: str, after: str, order: str, zone: tzinfo | None) -> datetime:
+    """The text up to the end of its clock, and the rest."""
+    text = before.upper().replace("_", " ") + _UNREAD.sub(" ", after.upper())
+    # dateutil takes an order as a hint only, and would change it from row to row.
+    if numbers := _NUMBERS.search(text):
+        order = YEAR_FIRST if len(numbers[1]) == 4 else order
+        year, month, day = (numbers.group(1, 3, 4)[order.index(letter)] for letter in "ymd")
+        if len(year) == 1 or len(day) > 2 or not 0 < int(month) <= 12:
+            raise ValueError(text)
+        iso = f"{_PARSER.info.convertyear(int(year), len(year) > 2):04}-{month:0>2}-{day:0>2}"
+        text = text[: numbers.start()] + iso + text[numbers.end() :]
+    elif not (_COMPACT.match(text) or any(map(_PARSER.info.month, re.findall("[A-Z]{3,}", text)))):
         raise ValueError(text)
-    hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = moment.groups("")[3:]
-    hour, minute, second = int(hours or 0), int(minutes or 0), float(seconds.replace(",", ".") or 0)
-    if hour > (12 if half else 24) or minute > 59 or second >= 61:
+    if len(text) > LONGEST:
         raise ValueError(text)
-    if half:
-        hour = hour % 12 + (12 if half in "pP" else 0)
-    offset = 60 * _ZONES[zone.lower()] if zone else 0
-    if sign:
-        offset = int(sign + "1") * (60 * int(zone_hours) + int(zone_minutes or 0))
-    return _midnight(moment.group(1, 2, 3), order) + 3600 * hour + 60 * (minute - offset) + second
 
+    def zone_of(letters: str | None, seconds: int | None) -> tzinfo | None:
+        if seconds is not None:
+            return timezone(timedelta(seconds=seconds))
+        return timezone(offset_of(letters, zone)) if letters else None
 
-@lru_cache(maxsize=16)
-def _midnight(parts: tuple[str, str, str], order: str) -> float:
-    if len(parts[0]) == 4 and parts[0].isdigit():
-        order = YEAR_FIRST
-    elif parts[0].isalpha():
-        order = MONTH_FIRST
-    elif parts[1].isalpha():
-        order = DAY_FIRST
-    year, month, day = (parts[order.index(letter)] for letter in "ymd")
-    if len(year) not in (2, 4):
-        raise ValueError(year)
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as strptime has it
-    number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
-    return datetime(century + int(year), number, int(day), tzinfo=UTC).timestamp()
+    moment = _PARSER.parse(text, datetime.min, tzinfos=zone_of)
+    if moment.year < 1900:  # it has none
+        raise ValueError(text)
+    return moment
 
 
 def settle_order(texts: Iterable[str]) -> str | None:
@@ -137,11 +149,10 @@ def settle_order(texts: Iterable[str]) -> str | None:
     travelled = dict.fromkeys((DAY_FIRST, MONTH_FIRST, YEAR_FIRST), 0.0)
     longest_step, matters, dotted = 0.0, False, False
     for text in texts:
-        if not (times := _readings(text, travelled)):
+        times = {order: time for order in travelled if (time := _seconds(text, order)) is not None}
+        if not times:
             continue  # reading the row will report it
-        if len(times) == 1 or not (
-            (moment := _match(text)) and re.fullmatch(r"\d\d?\d\d?", moment[1] + moment[2])
-        ):
+        if len(times) == 1 or not needs_order(text):
             return next(iter(times))
         steps = {order: abs(time - latest[order]) for order, time in times.items() if latest}
         if len(set(steps.values())) == 1 and min(steps.values()) < DAY:
@@ -150,18 +161,19 @@ def settle_order(texts: Iterable[str]) -> str | None:
             return near[0]
         travelled = {order: travelled[order] + steps.get(order, 0.0) for order in times}
         matters |= times.get(DAY_FIRST) != times.get(MONTH_FIRST)
-        latest, dotted = times, text.strip()[len(moment[1])] == "."
+        latest, dotted = times, bool((numbers := _NUMBERS.search(text)) and numbers[2] == ".")
     # A short year rarely comes first, so that order needs to be the only one that keeps the rows together.
     if travelled.pop(YEAR_FIRST, float("inf")) * 10 < min(travelled.values()):
         return YEAR_FIRST
     return next(iter(travelled)) if len(travelled) == 1 or dotted or not matters else None
 
 
-def _readings(text: str, orders: Iterable[str]) -> dict[str, float]:
-    times = {}
-    for order in orders:
-        try:
-            times[order] = _read_spelled(text, order)
-        except (KeyError, ValueError):
-            continue
-    return times
+def _orders(text: str) -> tuple[str, ...]:
+    return (DAY_FIRST, MONTH_FIRST, YEAR_FIRST) if needs_order(text) else (DAY_FIRST,)
+
+
+def _seconds(text: str, order: str) -> float | None:
+    """The time on its own clock. The letters of its zone are left for the row to look up."""
+    with suppress(ValueError):
+        return to_seconds(read_date(re.sub(r"(?<=[\dMm] )[A-Z]{2,3}[TZ]$", "", text).strip(), order))
+    return None

@@ -4,21 +4,33 @@ from __future__ import annotations
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import chain, islice, pairwise
 from math import inf
 
 from edgewatch.ingest.payloads.rules import any_of, spell
 from edgewatch.ingest.payloads.units import as_unit, known_unit
-from edgewatch.ingest.payloads.values import EARLIEST_STAMP, unit_in_value
+from edgewatch.ingest.payloads.values import EARLIEST_STAMP
 from edgewatch.ingest.recordings import dates
-from edgewatch.ingest.recordings.cells import decimal_mark, is_ambiguous, is_gap, is_number, read_cell
-from edgewatch.ingest.recordings.source import Source, quote
+from edgewatch.ingest.recordings.cells import (
+    decimal_mark,
+    is_ambiguous,
+    is_gap,
+    is_list,
+    is_number,
+    read_cell,
+)
+from edgewatch.ingest.recordings.source import NoTable, Source, quote
 
 HEAD_LINES = 100  # looked at to find the layout; titles and notes may fill half of them
 SAMPLE_ROWS = 24  # of the head that show what a column holds; more would only slow wide tables down
 BLOCK = 256, 2**17  # lines and characters read at once: enough to spread the cost of a call
 SEPARATORS = "\t;|, "  # rarest first, since a decimal comma or a date's space may stand inside a cell
+CODE_DIGITS = 12  # a whole number of this length that recurs is a meter's or a device's code
+COUNTED_ROWS = 20  # in which a column counts up by one, to show that it numbers them whatever its title
+NOTES = "notes?|comments?|remarks?|messages?|description|bemerkung|kommentar"  # titles
 
 Row = list[str]
 
@@ -26,10 +38,17 @@ TIME_NAME = re.compile(
     "/_?"
     + any_of(
         "time time_stamp date_time date ts tst epoch unix unix_time unix_timestamp last_changed last_updated"
-        " seconds elapsed zeit zeitstempel datum tijd fecha temps"
+        " date/time seconds elapsed zeit zeitstempel datum tijd fecha temps"
     )
     + r"(?:_(?:utc|gmt|local|iso|unix|epoch|[mun]?s|sec|seconds|min|h|hours))*/"
 )
+_NUMBERING = re.compile(
+    "/"
+    + any_of("*_(?:id|no|nr|number|index|idx) row record rec seq sequence entry sample scan unnamed_0")
+    + "/+"
+)
+_FREE_TEXT = re.compile("/" + any_of(f"*_(?:{NOTES}|status)") + "/")
+_FIGURES = re.compile(r'[" ]*\d[\d\WTZ]*')
 _NOT_DATA = re.compile(
     r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|```"
     r"|(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|avg|mean|min|max|minimum|maximum)\W*$)",
@@ -41,26 +60,26 @@ class Layout:
     """`header` names every column, and `sample` has the first rows of data.
 
     `time` lists the columns that give the time: none, one, or a date and a time of day. `numeric` and `text`
-    list the other named columns; one that starts empty counts as numeric.
+    list the other named columns; one that starts empty counts as numeric, and a long code as text.
+    `numbering` lists those of `numeric` that only number the rows.
     """
 
     def __init__(self, source: Source, comma: bool | None = None) -> None:
         self.source = source
         if source.is_empty():
-            raise source.error("it is empty; export or record it again")
+            raise source.error("it is empty; export or record it again", kind=NoTable)
         lines = list(islice(source.ahead(), HEAD_LINES))
-        if any("\0" in line for line in lines):
-            raise source.error("not a UTF-8 text file; save it as CSV UTF-8")
-        self.separator = _separator(lines)
+        self.separator = source.separator or _separator(lines)
         head = [(line, row) for line, row in self._parse(lines) if any(map(str.strip, row))]
         self.anchor, is_data = _anchor([row for _, row in head])
+        self._is_data = is_data
         header, start = _find_header([row for _, row in head], is_data)
         if start is None:
-            raise source.error("no rows of numbers found; give a table with a header and one row a sample")
+            raise source.error(
+                "no rows of numbers found; give a table with a header and one row a sample", kind=NoTable
+            )
         self._start, first = head[start]
         self.header_line, self._titles = head[header] if header is not None else (self._start, [])
-        if re.search("[\udc80-\udcff]", "".join(self._titles)):
-            raise source.error("the header is not UTF-8 text; save the file as CSV UTF-8", self.header_line)
         self.header = [cell.strip() for cell in self._titles] or [
             f"column {k + 1}" for k in range(len(first))
         ]
@@ -69,6 +88,10 @@ class Layout:
         self._subtitles = [row for _, row in head[header + 1 : start]] if header is not None else []
         self._cells: dict[int, list[str]] = {}
         timely = {k for k in range(len(self.header)) if self._is_time(k)}
+        if any(dates.is_date(self.column(k)[0]) for k in timely):
+            timely -= {
+                k for k in timely if self._is_code(k) and not TIME_NAME.fullmatch(spell(self.header[k]))
+            }
         self.time = self._time_columns(sorted(timely))
         self.numeric: list[int] = []
         self.text: list[int] = []
@@ -77,9 +100,13 @@ class Layout:
             index = k == 0 and not name  # as pandas and R write it
             if not (k in timely or index) and (name or cells):
                 self.header[k] = name or f"column {k + 1}"
-                (
-                    self.text if _most(cells, lambda cell: read_cell(cell, ".") is None) else self.numeric
-                ).append(k)
+                (self.text if self._is_text(k) else self.numeric).append(k)
+        self.numbering = [k for k in self.numeric if self._is_numbering(k)] if len(self.numeric) > 1 else []
+        self._free = {k for k in self.numeric if _FREE_TEXT.fullmatch(spell(self.header[k]))}
+        uses = Counter(self.header[k] for k in self.numeric + self.text)
+        for k in self.numeric + self.text:
+            if uses[self.header[k]] > 1:
+                self.header[k] += f" (column {k + 1})"
         self.mark = self._decimal_mark() if comma is None else ".,"[comma]
 
     def column(self, k: int) -> list[str]:
@@ -89,20 +116,17 @@ class Layout:
         return self._cells[k]
 
     def units(self) -> dict[int, str]:
-        """The numeric columns' units: from a row of units, or else the one that follows all their numbers."""
-        found = {}
-        for k in self.numeric:
-            spelt = {unit_in_value(cell) for cell in self.column(k)[:SAMPLE_ROWS]}
-            found[k] = as_unit(spelt.pop()) if len(spelt) == 1 else None
+        """The units that a row under the header gives to numeric columns."""
         for row in self._subtitles:
             cells = {k: cell for k in self.numeric if k < len(row) and (cell := row[k].strip("[]() "))}
             if 2 * sum(known_unit(cell) is not None for cell in cells.values()) >= len(cells) > 0:
-                found |= {k: as_unit(cell) for k, cell in cells.items()}
-                break
-        return {k: unit for k, unit in found.items() if unit}
+                return {k: unit for k, cell in cells.items() if (unit := as_unit(cell))}
+        return {}
 
     def read(self, line: int, k: int, cell: str) -> float | bool | None:
         """The number or state in a cell of column `k`. The file's first fraction may yet settle the mark."""
+        if k in self._free and cell.count(",") > 1:
+            return None
         if self.mark is None and ("." in cell or "," in cell):
             if self._is_doubtful(k, cell):
                 raise self.source.error(
@@ -118,20 +142,61 @@ class Layout:
 
         A repetition of the header is left out too, unless `headers` asks for it and for InfluxDB's `#group`.
         """
-        return self._data(self._parse(self.source.ahead() if ahead else self.source.lines()), headers)
+        return self._data(
+            self._parse(self._body(self.source.ahead() if ahead else self.source.lines())), headers
+        )
+
+    def survey(self, last: int) -> Iterator[Row]:
+        """A quick look at all the lines of data, up to column `last`. Of a pipe, only the first rows."""
+        if self.source.is_pipe:
+            yield from self.sample
+            return
+        separator, last = self.separator, max(last, self.anchor)
+        for line in islice(self.source.ahead(), self._start - 1, None):
+            row = line.split(separator, last + 1)[: last + 1]
+            if separator == " " or '"' in "".join(row):
+                with suppress(csv.Error):  # reading the row will report it
+                    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            yield row
+
+    def is_timed(self, row: Row) -> bool:
+        """Whether a row has a time, or without times a number, where the rows of data do."""
+        return len(row) > self.anchor and (bool(_FIGURES.fullmatch(row[self.anchor])) or self._is_data(row))
 
     def blocks(self) -> Iterator[tuple[int, list[str], Iterator[tuple[int, Row]]]]:
         """The data in blocks: the first line's number, the lines, and their rows as `rows` gives them.
 
         The rows are parsed only on demand. A pipe gives a line a block, so that none waits for the next.
         """
-        numbered = islice(enumerate(self.source.lines(), 1), self._start - 1, None)
+        numbered = islice(enumerate(self._body(self.source.lines()), 1), self._start - 1, None)
         rest = (line for _, line in numbered)
         for first, line in numbered:
             lines, room = [line], 0 if self.source.is_pipe else BLOCK[1]
             while len(lines) < BLOCK[0] and (room := room - len(line)) > 0 and (line := next(rest, "")):
                 lines.append(line)
             yield first, lines, self._data(self._parse(chain(lines, rest), first, len(lines)))
+
+    def _body(self, lines: Iterator[str]) -> Iterator[str]:
+        """The lines without the text after the table. Other text is passed on when a row of data follows."""
+        yield from islice(lines, self._start)
+        separator, anchor, held, number = self.separator, self.anchor, list[str](), self._start
+        for line in lines:
+            number += 1
+            cells = line.split(separator, anchor + 1)
+            usual = len(cells) > anchor + 1 and _FIGURES.fullmatch(cells[anchor])
+            if (
+                usual
+                or len(held) > HEAD_LINES
+                or any(self.is_timed(row) for _, row in self._parse([line], number))
+            ):
+                if held:
+                    yield from held
+                    held.clear()
+                yield line
+            else:
+                held.append(line)
+        for first, row in islice(self._data(self._parse(held, number + 1 - len(held))), 1):
+            self.source.warn(f"left out the text after the table, from {quote(' '.join(row))}", first)
 
     def _data(self, rows: Iterable[tuple[int, Row]], headers: bool = False) -> Iterator[tuple[int, Row]]:
         anchor = self.anchor
@@ -188,6 +253,26 @@ class Layout:
             return False
         return any(re.fullmatch(r"-?\d{3}", other) for other in self.column(k))
 
+    def _is_text(self, k: int) -> bool:
+        cells = self.column(k)
+        if _most(cells[:SAMPLE_ROWS], lambda cell: read_cell(cell, ".") is None):
+            return True
+        return bool(cells) and (self._is_code(k) or all(map(is_list, cells)))
+
+    def _is_code(self, k: int) -> bool:
+        cells = self.column(k)
+        return all(len(c) >= CODE_DIGITS and c.isdecimal() for c in cells) and 2 * len(set(cells)) <= len(
+            cells
+        )
+
+    def _is_numbering(self, k: int) -> bool:
+        cells = self.column(k)
+        if len(cells) < max(2, len(self.sample)) or not all(c.isdecimal() and len(c) < 20 for c in cells):
+            return False
+        if _NUMBERING.fullmatch(spell(self.header[k])):  # rows may be missing, or in another order
+            return len(set(cells)) == len(cells)
+        return len(cells) >= COUNTED_ROWS and {int(b) - int(a) for a, b in pairwise(cells)} in ({1}, {-1})
+
     def _is_time(self, k: int) -> bool:
         named = TIME_NAME.fullmatch(spell(self.header[k])) or (k == 0 and self.header[k] == "t")
         cells = self.column(k)[:SAMPLE_ROWS]
@@ -195,6 +280,12 @@ class Layout:
             return True
         if named or k:
             return bool(named) and _most(cells, is_number)
+        if (
+            cells
+            and all(map(dates.is_compact, cells))
+            and all(dates.is_date(f"{c[:8]} 00:00") for c in cells)
+        ):
+            return True
         counts = [read_cell(cell, ".") or 0 for cell in cells]
         return min(counts, default=0) >= EARLIEST_STAMP and sorted(counts) in (counts, counts[::-1])
 
@@ -231,10 +322,10 @@ def _separator(lines: list[str]) -> str:
 
 def _anchor(rows: list[Row]) -> tuple[int, Callable[[Row], bool]]:
     """The column that best tells data from titles, and the test by it: the dates, or else the fullest one."""
-    body = rows[len(rows) // 2 :][:SAMPLE_ROWS]
-    width = min(max(map(len, body), default=0), 64)
+    late, early = rows[len(rows) // 2 :][:SAMPLE_ROWS], rows[:SAMPLE_ROWS]  # text may follow a short table
+    width = min(max(map(len, late + early), default=0), 64)
     test: Callable[[str], bool]
-    for test in (dates.is_date, is_number):
+    for test, body in (dates.is_date, late), (dates.is_date, early), (is_number, late):
         counts = [sum(k < len(row) and test(row[k]) for row in body) for k in range(width)]
         if 2 * max(counts, default=0) >= len(body) > 0:
             break

@@ -3,112 +3,103 @@
 from __future__ import annotations
 
 import math
-from array import array
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import count, pairwise
-from operator import itemgetter
+from collections.abc import Iterator, Mapping
+from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edgewatch.ingest.message import Description
+from edgewatch.ingest.columns import Floats
+from edgewatch.ingest.message import Description, Kind
 from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
+from edgewatch.ingest.payloads.units import as_unit
 from edgewatch.ingest.recordings.blocks import BlockReader
-from edgewatch.ingest.recordings.cells import is_gap, is_number
+from edgewatch.ingest.recordings.cells import is_gap, is_number, read_cell, unit_in_cell
 from edgewatch.ingest.recordings.layout import Layout, Row
+from edgewatch.ingest.recordings.recording import Table
+from edgewatch.ingest.recordings.scales import Scales
+from edgewatch.ingest.recordings.sorter import Sorter
 from edgewatch.ingest.recordings.source import quote
-from edgewatch.ingest.recordings.timeline import Sorter, time_reader, time_text
+from edgewatch.ingest.recordings.states import States
+from edgewatch.ingest.recordings.timeline import CLOCK_CHANGE, Timeline, time_text
 
-CLOCK_CHANGE = 3600.0  # seconds that local time steps back when summer time ends
 CLASHING = 0.2  # of the rows; fewer that share a time are a logger's jitter
 
+Rows = Iterator[tuple[float, int, Floats]]  # with their line numbers
 
-class Table:
-    """Iterates (time, values) oldest first, with the values in the order of `names` and NaN for a gap."""
 
-    def __init__(self, layout: Layout, day_first: bool | None) -> None:
-        self._layout = layout
-        self._read_time = time_reader(layout, day_first)
-        self._columns = _Columns(layout)
-        self.names = self._columns.names
-        self.descriptions = {layout.header[k]: Description(unit=unit) for k, unit in layout.units().items()}
-        self._sorter = Sorter() if self._is_newest_first() else None
-        self.progress = self._sorter.progress if self._sorter else layout.source.progress
+def read_table(layout: Layout, timeline: Timeline, columns: Columns) -> Table:
+    rows, progress = _timed(layout, timeline, columns), layout.source.progress
+    if not timeline.in_order:
+        sorter = Sorter()
+        packed = sorter.sort((time, line, values.tobytes()) for time, line, values in rows)
+        rows, progress = (
+            ((time, line, np.frombuffer(data).copy()) for time, line, data in packed),
+            sorter.progress,
+        )
+    checked = _checked(layout, rows, timeline.in_order)
+    return Table(columns.names, columns.kinds, columns.descriptions, checked, progress)
 
-    def __iter__(self) -> Iterator[tuple[float, NDArray[np.float64]]]:
-        if self._sorter:
-            packed = ((time, line, values.tobytes()) for time, line, values in self._rows())
-            for time, _, data in self._sorter.sort(packed):
-                yield time, np.frombuffer(data).copy()
-            return
-        latest = -math.inf
-        for time, line, values in self._rows():
-            if time > latest:
-                latest = time
-            elif time < latest - CLOCK_CHANGE:
-                raise self._layout.source.error(self._disorder(), line)
-            yield time, values
 
-    def _disorder(self) -> str:
-        """A long table that is sorted by sensor looks like this, if its titles are not known ones."""
-        cause, layout = "the time is before an earlier row's; sort the rows by time", self._layout
-        if not layout.text:
-            return cause
-        return f"{cause}, or title the column {quote(layout.header[layout.text[0]])} `sensor` if it names one"
+def _timed(layout: Layout, timeline: Timeline, columns: Columns) -> Rows:
+    read_time = timeline.reader()
+    for line, text, values in columns:
+        try:
+            time = read_time(text)
+        except ValueError as error:
+            raise layout.source.error(f"{error}; correct or remove the row", line) from None
+        yield time, line, values
 
-    def _rows(self) -> Iterator[tuple[float, int, NDArray[np.float64]]]:
-        layout, read_time = self._layout, self._read_time
-        latest, before, rows, clashes = math.nan, np.empty(0), 0, 0
-        for line, text, values in self._columns:
-            try:
-                time = read_time(text)
-            except ValueError as error:
-                raise layout.source.error(f"{error}; correct or remove the row", line) from None
-            rows += 1
-            clashes += time == latest and bool(((before < values) | (before > values)).any())
-            latest, before = time, values
-            yield time, line, values
-        if clashes > CLASHING * rows:
-            layout.source.warn(
-                f"{clashes:,} of {rows:,} rows have the time of the row before, and a sample takes only one;"
-                " export the times with their seconds, and each device in columns of its own"
+
+def _checked(layout: Layout, rows: Rows, in_order: bool) -> Iterator[tuple[float, Floats]]:
+    """Looks for rows that contradict each other. Sorting them would mix several devices into one."""
+    latest, before, total, clashes = math.nan, np.empty(0), 0, 0
+    for time, line, values in rows:
+        if time < latest - CLOCK_CHANGE:
+            raise layout.source.error(
+                "the time is before an earlier row's; give a file, which is sorted", line
             )
-
-    def _is_newest_first(self) -> bool:
-        times = []
-        for row in self._layout.sample:
-            with suppress(ValueError):  # reading the row will report it
-                times.append(self._read_time(time_text(row, self._layout.time)))
-        return sum((after < before) - (after > before) for before, after in pairwise(times)) > 0
-
-
-def matrix(layout: Layout) -> tuple[list[str], NDArray[np.float64]]:
-    columns, values = _Columns(layout), array("d")
-    for _, _, row in columns:
-        values.frombytes(row.tobytes())
-    return columns.names, np.frombuffer(values).reshape(-1, len(columns.names))
+        total += 1
+        if time == latest:
+            clashes += bool(((before < values) | (before > values)).any())
+            if not in_order and np.array_equal(before, values, equal_nan=True):  # exports that overlap
+                continue
+        latest, before = time, values
+        yield time, values
+    if clashes > CLASHING * total:
+        layout.source.warn(
+            f"{clashes:,} of {total:,} rows have the time of the row before, and a sample takes only one;"
+            " export the times with their seconds, and each device in columns of its own"
+        )
 
 
-class _Columns:
+class Columns:
     """Iterates each row's line number, the text of its time, and the values in the sensors' cells."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self.names = [layout.header[k] for k in layout.numeric]
+    def __init__(
+        self, layout: Layout, states: Mapping[str, States], scales: Scales, prefix: str = ""
+    ) -> None:
+        header = layout.header
+        self._layout, self._scales = layout, scales
+        self._states = {
+            k: states[header[k]]
+            for k in sorted(layout.text + layout.numeric)
+            if header[k] in states and not any(map(is_number, layout.column(k)))
+        }
+        self._numbers = [k for k in layout.numeric if k not in self._states and k not in layout.numbering]
+        self._names = {k: prefix + header[k] for k in sorted([*self._numbers, *self._states])}
+        self.names = list(self._names.values())
+        self.kinds: dict[str, Kind] = {self._names[k]: "state" for k in self._states}
+        self._places = {k: place for place, k in enumerate(self._names) if k in self._states}
         self._check_names()
-        self._pick = itemgetter(*layout.numeric, layout.numeric[0])  # always a tuple; the last is dropped
-        self._needed = max(layout.numeric + layout.time) + 1
-        self._width = len(layout.header)
+        self._needed = max([*self._names, *layout.time]) + 1
         # A column that starts with numbers must go on so. One that starts empty may turn out to hold notes.
-        self._strict = {k for k in layout.numeric if any(map(is_number, layout.column(k)))}
+        self._strict = {k for k in self._numbers if any(map(is_number, layout.column(k)))}
         self._noted: set[int] = set()
-        if layout.text:
-            names = ", ".join(quote(layout.header[k]) for k in layout.text[:5])
-            layout.source.warn(f"left out {len(layout.text)} column(s) of text: {names}")
+        self.descriptions = self._choose_units()
+        self._tell()
 
-    def __iter__(self) -> Iterator[tuple[int, str, NDArray[np.float64]]]:
-        layout, plain = self._layout, BlockReader(self._layout)
+    def __iter__(self) -> Iterator[tuple[int, str, Floats]]:
+        layout, plain = self._layout, BlockReader(self._layout, self._numbers, self._states)
         for first, lines, rows in layout.blocks():
             if len(lines) > 1 and (block := plain.read(lines)):
                 yield from zip(count(first), *block)
@@ -117,40 +108,92 @@ class _Columns:
                     yield line, time_text(row, layout.time), np.array(self._read(line, row))
 
     def _read(self, line: int, row: Row) -> list[float]:
-        if len(row) != self._width and (len(row) < self._needed or "".join(row[self._width :]).strip()):
+        width = len(self._layout.header)
+        if len(row) != width and (len(row) < self._needed or "".join(row[width:]).strip()):
             raise self._layout.source.error(
-                f"the row has {len(row)} cells and the header {self._width}; correct or remove the row", line
+                f"the row has {len(row)} cells and the header {width}; correct or remove the row", line
             )
-        cells = self._pick(row)[:-1]
+        values = self._read_numbers(line, row)
+        for k, place in self._places.items():
+            values.insert(place, self._state(line, k, row[k]))
+        return values
+
+    def _read_numbers(self, line: int, row: Row) -> list[float]:
+        cells = [row[k] for k in self._numbers]
         try:
             if (mark := self._layout.mark) != ".":  # a point may separate thousands, so it takes the slow way
                 cells = "\n".join(cells).replace(".", "?").replace(",", "." if mark else "?").split("\n")
             values = [float(cell) if cell else math.nan for cell in cells]
-            if len(values) == len(self.names) and math.inf not in values and -math.inf not in values:
+            if len(values) == len(self._numbers) and math.inf not in values and -math.inf not in values:
                 return values
         except ValueError:
             pass
-        return [self._cell(line, k, row[k]) for k in self._layout.numeric]
+        return [self._number(line, k, row[k]) for k in self._numbers]
 
-    def _cell(self, line: int, k: int, cell: str) -> float:
-        if (value := self._layout.read(line, k, cell)) is not None:
-            return float(value)
-        if not (is_gap(cell) or k in self._noted):
-            cause = f"{quote(cell)} in column {quote(self._layout.header[k])} is not a number"
-            if k in self._strict:
+    def _number(self, line: int, k: int, cell: str) -> float:
+        if (value := self._layout.read(line, k, cell)) is None:
+            if k in self._strict and any(map(str.isdigit, cell)) and not is_gap(cell):
+                cause = f"{quote(cell)} in column {quote(self._layout.header[k])} is not a number"
                 raise self._layout.source.error(f"{cause}; correct the cell or empty it", line)
-            self._layout.source.warn(f"{cause}; text in this column is read as a gap", line)
+            return self._gap(line, k, cell, "a number")
+        try:
+            return (
+                self._scales.convert(self._names[k], value, unit)
+                if (unit := unit_in_cell(cell))
+                else float(value)
+            )
+        except ValueError as error:
+            raise self._layout.source.error(f"{error}; export it in one unit", line) from None
+
+    def _state(self, line: int, k: int, cell: str) -> float:
+        value = self._states[k].get(cell.strip().lower())
+        if value is None and self._is_switch(k):  # the start of a pipe may show only one of the two
+            value = self._layout.read(line, k, cell)
+        return self._gap(line, k, cell, "one of its states") if value is None else float(value)
+
+    def _is_switch(self, k: int) -> bool:
+        return all(read_cell(word, ".") is not None for word in self._states[k])
+
+    def _gap(self, line: int, k: int, cell: str, wanted: str) -> float:
+        if not (k in self._noted or is_gap(cell)):
+            cause = f"{quote(cell)} in column {quote(self._layout.header[k])} is not {wanted}"
+            self._layout.source.warn(f"{cause}; such text in this column is read as a gap", line)
             self._noted.add(k)
         return math.nan
 
+    def _choose_units(self) -> dict[str, Description]:
+        layout, units = self._layout, self._layout.units()
+        for k in self._numbers:
+            spelt = dict.fromkeys(map(unit_in_cell, layout.column(k)))
+            if None in spelt and "K" in spelt:
+                raise layout.source.error(
+                    f"column {quote(layout.header[k])} has K after some numbers only, which may mean"
+                    " thousands; export it without formatting"
+                )
+            self._scales.choose(self._names[k], filter(None, spelt))
+        found = {
+            name: units.get(k) or as_unit(self._scales.units.get(name)) for k, name in self._names.items()
+        }
+        return {name: Description(unit=unit) for name, unit in found.items() if unit}
+
+    def _tell(self) -> None:
+        layout = self._layout
+        text = [k for k in layout.text if k not in self._states]
+        for columns, what in (text, "of text"), (layout.numbering, "that number the rows"):
+            if columns:
+                names = ", ".join(quote(layout.header[k]) for k in columns[:5])
+                layout.source.warn(f"left out {len(columns)} column(s) {what}: {names}")
+        for k, states in self._states.items():
+            if not self._is_switch(k):
+                codes = ", ".join(f"{word} as {code:g}" for word, code in states.items())
+                layout.source.warn(f"read the states of {quote(layout.header[k])}: {codes}")
+
     def _check_names(self) -> None:
-        seen: set[str] = set()
         error, line = self._layout.source.error, self._layout.header_line
         if not self.names:
             raise error("no column has numbers; give a table with one column a sensor", line)
+        if len(set(self.names)) < len(self.names):
+            raise error("two columns have the same name; rename one", line)
         for name in self.names:
-            if name in seen:
-                raise error(f"two columns are named {quote(name)}; rename one", line)
             if len(name) > MAX_NAME_LENGTH:
                 raise error(f"the name {quote(name)} has over {MAX_NAME_LENGTH} characters; shorten it", line)
-            seen.add(name)
