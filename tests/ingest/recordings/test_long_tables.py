@@ -83,6 +83,10 @@ EXPORTS = {
         f"sensor,time,value\ntotal,{T},1\n#2,{T},2\n",
         [(T, "total", 1), (T, "#2", 2)],
     ),
+    "numbered registers": (
+        f"time,Reg,kWh\n{A},1,1.5\n{A},2,2\n{B},1,3\n{B},2,4\n",
+        [(T, "1/kWh", 1.5), (T, "2/kWh", 2), (T + 60, "1/kWh", 3), (T + 60, "2/kWh", 4)],
+    ),
     "titles in another language": (
         f"Zeit;Messstelle;Wert\n{A};Ost;1,5\n{A};West;2\n{B};Ost;3\n{B};West;\n",
         [(T, "Ost", 1.5), (T, "West", 2), (T + 60, "Ost", 3)],
@@ -102,7 +106,7 @@ def test_readings_come_in_order_of_time(tmp_path, content, expected):
 
 
 def test_series_that_nothing_tells_apart_are_refused(tmp_path):
-    rows = (f"{T + k // 2},flow,{k % 2},{k}\n" for k in range(400))
+    rows = (f"{T + k // 2},flow,7,{k}\n" for k in range(400))
     (path := tmp_path / "history.csv").write_text("time,sensor,rack,value\n" + "".join(rows))
     with pytest.raises(InputError, match="several values at one time"), open_recording(path) as readings:
         list(readings)

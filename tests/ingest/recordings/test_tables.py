@@ -89,6 +89,17 @@ SAVED = {
     "text after the table": CLEAN + "\n6 rows\nExported,2026-03-16 08:00\n,1,2,3\nThank you, and goodbye\n",
     "numbered rows": "".join(f"{7 * k or 'Record No.'},{line}" for k, line in enumerate(LINES)),
     "a meter's code": "".join(f"{541400000000000023 if k else 'ean'},{line}" for k, line in enumerate(LINES)),
+    "a date at midnight, and the time": text(
+        "%m/%d/%Y 12:00:00 AM,%H:%M", header="Date,Time,flow,power,temp"
+    ),
+    "a column for the zone": text(
+        "%Y-%m-%d,%H:%M,EST",
+        header="Date,Time,Time Zone,flow,power,temp",
+        times=[t - timedelta(hours=5) for t in TIMES],
+    ),
+    "a serial number and parts of the date": text(
+        "4711,%Y%m%d%H%M,%Y,%H", header="Serial,START,Year,Hour,flow,power,temp"
+    ),
     "intervals": text("%d.%m.%Y %H:%M - 23:59"),
     "a zone in the title": text(
         "%Y-%m-%d %H:%M",
@@ -111,7 +122,7 @@ SAVED = {
 SPELLINGS = (
     "%Y-%m-%d %H:%M:%S.%f|%Y/%m/%d %H:%M|%Y%m%d%H%M%S|%Y%m%dT%H%M%SZ|%d/%m/%Y %H:%M|%m/%d/%y %I:%M %p"
     '|%d-%b-%y %H:%M|"%B %d, %Y %I:%M:%S %p"|"%a, %d %b %Y %H:%M:%S GMT"|%y-%m-%d %H:%M|%Y-%m-%d %H:%M UTC'
-    "|%Y-%m-%d_%H-%M-%S|%d.%m.%Y %H.%M|%d. %m. %Y %H:%M|%d/%m/%Y %Hh%M|%Y.%m.%d %H:%M"
+    "|%Y-%m-%d_%H-%M-%S|%d.%m.%Y %H.%M|%d. %m. %Y %H:%M|%d/%m/%Y %Hh%M|%Y.%m.%d %H:%M|%d.%m.%Y %H:%M:%S:000"
 )
 SAVED |= {spelling: text(spelling) for spelling in SPELLINGS.split("|")}
 
@@ -155,6 +166,7 @@ def test_states_numbered_names_and_late_columns(load):
         (CLEAN.replace("2026-03-14T22:00:00Z", "start"), "line 2: 'start' is not a time"),
         (CLEAN.replace("2026-03-14T23:30:00Z", ""), "line 5: '' is not a time"),
         (text("%d. März %Y"), "line 2: '14. März 2026' is not a time"),
+        (f"t,a,t,b\n{TIMES[0]},1,{TIMES[1]},2\n", "each sensor has its own times"),
         (text("%H:%M"), "no column has dates and times"),
         ('time,a\n1,"1,234"\n2,"1,250"\n', "line 2: '1,234' could be a fraction or have thousands"),
         ("time;a\n1;987\n2;1.012\n", "line 3: '1.012' could be a fraction or have thousands"),

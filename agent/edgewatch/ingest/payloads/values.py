@@ -27,7 +27,7 @@ GAPS = frozenset(
 # Units are listed because "2nd floor", "404 Not Found" and "7c11aa" also begin with a number.
 _UNIT = (
     r"(?:[°º] ?[CFK]?|[℃℉%‰]|% ?rh|rh|deg(?:rees?)? ?[CF]?|pp[mbt]|[rlgb]pm|cfm|psi[ag]?|(?:mm|in)Hg|inH2O"
-    r"|dB[Am]?|lux|lx|ft|in|mi|mph|kph|kn|gal|lbs?|pH|NTU|min|sec|watts?|volts?|amps?|percent"
+    r"|GWh?|GJ|dB[Am]?|lux|lx|ft|in|mi|mph|kph|kn|gal|lbs?|pH|NTU|min|sec|watts?|volts?|amps?|percent"
     r"|[µμumcdhkn]?(?:VArh?|VAh?|[WA]h?|V(?:[AD]C)?|Hz|Pa|bar|ohms?|Ω|Nm|Sv|[mglsJNthCFK])[23²³]?)"
 )
 UNIT = rf"{_UNIT}(?:[/·*]{_UNIT}){{0,2}}"

@@ -21,10 +21,13 @@ EPOCH = datetime(1970, 1, 1)
 LONGEST = 80  # characters of a time
 
 _NUMBERS = re.compile(r"(?<![\w:./-])(\d{4}|\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
-_COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d([T _]?\d{4}(?:\d\d)?Z?)?")
+_COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d([T _]?[0-2]\d(?:[0-6]\d){0,2}Z?)?")
+_MIDNIGHT = re.compile(
+    r"[ T](?:00?:00[:.0]*|12:00[:.0]* ?AM)(?= \d\d?:)"
+)  # of a date, before its time of day
 _CLOCK = re.compile(
     r"(?<![^\sT_])(\d\d?)(:|(?<=\d[ T_]\d\d)[-.h])([0-5]\d)"  # hours, separator and minutes
-    r"(?:\2([0-6]\d(?:[.,]\d+)?))?(?!\d)"
+    r"(?:\2([0-6]\d(?:[.,:]\d+)?))?(?!\d)"
 )
 # After the clock: an interval's end, a zone's long name, and the GMT of GMT+1, which dateutil takes for -1.
 _UNREAD = re.compile(r" [-–] .*|\s*[(\[].*|(?:GMT|UTC)(?= ?[-+])")
@@ -56,6 +59,10 @@ def is_time_of_day(text: str) -> bool:
 def has_time_of_day(text: str) -> bool:
     compact = _COMPACT.fullmatch(text)
     return bool(compact[1] if compact else _CLOCK.search(text) and is_date(text))
+
+
+def is_midnight(text: str) -> bool:
+    return bool(_MIDNIGHT.search(f"{text} 0:"))
 
 
 def needs_order(text: str) -> bool:
@@ -99,6 +106,7 @@ def read_date(text: str, order: str, zone: tzinfo | None = None) -> datetime:
             return datetime.fromisoformat(text.replace("Z+", "+").replace("Z-", "-"))
         except ValueError:
             pass
+    text = _MIDNIGHT.sub("", text)
     try:
         if not (clock := _CLOCK.search(text, 0, LONGEST)):
             return _parse(text, "", order, zone)
@@ -106,7 +114,7 @@ def read_date(text: str, order: str, zone: tzinfo | None = None) -> datetime:
         hours, _, minutes, seconds = clock.groups("0")
         late = hours == "24"
         before = f"{text[: clock.start()]}{'00' if late else hours.zfill(2)}:00"
-        rest = DAY * late + 60 * int(minutes) + float(seconds.replace(",", "."))
+        rest = DAY * late + 60 * int(minutes) + float(seconds.replace(",", ".").replace(":", "."))
         return _parse(before, text[clock.end() :], order, zone) + timedelta(0, rest)
     except (ValueError, ArithmeticError):
         raise ValueError(f"{quote(text)} is not a time like 2026-03-14 09:27:00") from None
@@ -124,6 +132,8 @@ def _parse(before: str, after: str, order: str, zone: tzinfo | None) -> datetime
             raise ValueError(text)
         iso = f"{_PARSER.info.convertyear(int(year), len(year) > 2):04}-{month:0>2}-{day:0>2}"
         text = text[: numbers.start()] + iso + text[numbers.end() :]
+    elif compact := _COMPACT.fullmatch(text):
+        text = f"{text[:8]} {(compact[1] or '').lstrip('T ')}"
     elif not (_COMPACT.match(text) or any(map(_PARSER.info.month, re.findall("[A-Z]{3,}", text)))):
         raise ValueError(text)
     if len(text) > LONGEST:

@@ -13,6 +13,7 @@ from math import inf
 from edgewatch.ingest.payloads.rules import any_of, spell
 from edgewatch.ingest.payloads.units import as_unit, known_unit
 from edgewatch.ingest.payloads.values import EARLIEST_STAMP
+from edgewatch.ingest.payloads.vocabulary import IDENTIFIER, NAMES
 from edgewatch.ingest.recordings import dates
 from edgewatch.ingest.recordings.cells import (
     decimal_mark,
@@ -47,6 +48,10 @@ _NUMBERING = re.compile(
     + any_of("*_(?:id|no|nr|number|index|idx) row record rec seq sequence entry sample scan unnamed_0")
     + "/+"
 )
+_ZONE = re.compile("/" + any_of("tz tz_cd time_zone zeitzone utc_offset") + "/")
+_CALENDAR = re.compile(
+    "/" + any_of("year month day week_day day_of_(?:week|year) hour minute millitm milliseconds?") + "/"
+)
 _FREE_TEXT = re.compile("/" + any_of(f"*_(?:{NOTES}|status)") + "/")
 _FIGURES = re.compile(r'[" ]*\d[\d\WTZ]*')
 _NOT_DATA = re.compile(
@@ -61,7 +66,7 @@ class Layout:
 
     `time` lists the columns that give the time: none, one, or a date and a time of day. `numeric` and `text`
     list the other named columns; one that starts empty counts as numeric, and a long code as text.
-    `numbering` lists those of `numeric` that only number the rows.
+    `numbering` lists those of `numeric` that only number the rows, their dates or their device.
     """
 
     def __init__(self, source: Source, comma: bool | None = None) -> None:
@@ -93,12 +98,13 @@ class Layout:
                 k for k in timely if self._is_code(k) and not TIME_NAME.fullmatch(spell(self.header[k]))
             }
         self.time = self._time_columns(sorted(timely))
+        self._check_own_times(timely)
         self.numeric: list[int] = []
         self.text: list[int] = []
         for k, name in enumerate(self.header):
             cells = self.column(k)[:SAMPLE_ROWS]
             index = k == 0 and not name  # as pandas and R write it
-            if not (k in timely or index) and (name or cells):
+            if not (k in timely or k in self.time or index) and (name or cells):
                 self.header[k] = name or f"column {k + 1}"
                 (self.text if self._is_text(k) else self.numeric).append(k)
         self.numbering = [k for k in self.numeric if self._is_numbering(k)] if len(self.numeric) > 1 else []
@@ -269,7 +275,12 @@ class Layout:
         cells = self.column(k)
         if len(cells) < max(2, len(self.sample)) or not all(c.isdecimal() and len(c) < 20 for c in cells):
             return False
-        if _NUMBERING.fullmatch(spell(self.header[k])):  # rows may be missing, or in another order
+        title = spell(self.header[k])
+        if _CALENDAR.fullmatch(title) and self.time:  # by itself, Day is a meter's tariff
+            return title != "/day/" or "/month/" in map(spell, self.header)
+        if NAMES.judge(title) == IDENTIFIER and len(set(cells)) == 1:
+            return True
+        if _NUMBERING.fullmatch(title):  # rows may be missing, or in another order
             return len(set(cells)) == len(cells)
         return len(cells) >= COUNTED_ROWS and {int(b) - int(a) for a, b in pairwise(cells)} in ({1}, {-1})
 
@@ -278,14 +289,15 @@ class Layout:
         cells = self.column(k)[:SAMPLE_ROWS]
         if _most(cells, dates.is_date) or _most(cells, dates.is_time_of_day):
             return True
-        if named or k:
-            return bool(named) and _most(cells, is_number)
+        long_enough = all(len(cell) > 8 for cell in cells) or not k  # a count may have eight digits too
         if (
             cells
-            and all(map(dates.is_compact, cells))
-            and all(dates.is_date(f"{c[:8]} 00:00") for c in cells)
+            and long_enough
+            and all(dates.is_compact(c) and dates.is_date(f"{c[:8]} 00:00") for c in cells)
         ):
             return True
+        if named or k:
+            return bool(named) and _most(cells, is_number)
         counts = [read_cell(cell, ".") or 0 for cell in cells]
         return min(counts, default=0) >= EARLIEST_STAMP and sorted(counts) in (counts, counts[::-1])
 
@@ -295,13 +307,28 @@ class Layout:
 
         def worth(k: int) -> tuple[bool, bool, bool]:
             first = self.column(k)[0]
-            whole = dates.has_time_of_day(first) or (read_cell(first, ".") or 0) >= EARLIEST_STAMP
+            timed = dates.has_time_of_day(first) and not all(map(dates.is_midnight, self.column(k)))
+            whole = timed or (read_cell(first, ".") or 0) >= EARLIEST_STAMP
             return whole, dates.is_date(first), bool(TIME_NAME.fullmatch(spell(self.header[k])))
 
         if not found:
             return []
         best = max(found, key=worth)
-        return [best] if worth(best)[0] else [best, *clocks[:1]]
+        columns = [best] if worth(best)[0] else [best, *clocks[:1]]
+        for k in (k for k, title in enumerate(self.header) if _ZONE.fullmatch(spell(title))):
+            if self.column(k) and dates.has_time_of_day(" ".join(self.column(j)[0] for j in (*columns, k))):
+                return [*columns, k]
+        return columns
+
+    def _check_own_times(self, timely: set[int]) -> None:
+        """A historian may give each sensor its own column of times. That is a table only if they agree."""
+        paired = (
+            len(timely) > 1 and timely == set(range(0, len(self.header), 2)) and len(self.header) % 2 == 0
+        )
+        if paired and len({tuple(self.column(k)) for k in timely}) > 1:
+            raise self.source.error(
+                "each sensor has its own times; export them at common times, or one a file", self.header_line
+            )
 
 
 def _most(cells: Sequence[str], test: Callable[[str], object]) -> bool:

@@ -17,6 +17,7 @@ INFLUX_OWN = ("", "result", "table", "_start", "_stop", "_time", "time", "_value
 UNNAMED = ("_value", "state", *VALUES.split())  # columns of values whose title adds nothing to a name
 ID_TITLE = re.compile(r"[/_](?:id|channel|ch|serial|address|addr|slave)/")
 ROW_ID = re.compile(r"[/_]id/$")  # if it names no sensor, it numbers the rows
+QUANTITY = re.compile(r"[-+]?\d[\d.,]* \D")  # with a unit that is not known
 REPEATS = 0.2  # of the rows; more that share their time and name are another series
 TURNS = 0.3  # of the rows; a column that changes more often names series, and one that lasts is a state
 
@@ -115,6 +116,10 @@ def _general(layout: Layout, timeline: Timeline | None) -> Series | None:
     ]
     others = sorted((k for k in layout.text if k not in naming), key=lambda k: header[k] in shape.aside)
     naming += _telling(layout, naming, others)
+    if numbered := _numbered(
+        layout, naming, [k for k in values if header[k] != shape.value][: len(values) - 1]
+    ):
+        naming, values = naming + numbered, [k for k in values if k not in numbered]
     if timeline and others and not timeline.in_order:
         naming += [k for k in others if k not in naming and _restarts(layout, timeline, naming, k)][:1]
     if not naming and len(values) == 1:
@@ -138,20 +143,29 @@ def plain_titles(header: Row) -> Row:
 
 def _telling(layout: Layout, naming: list[int], others: list[int]) -> list[int]:
     """The fewest of the `others` that tell apart the rows which share a time and a name."""
-
-    def repeats(*more: int) -> int:
-        return len(layout.sample) - len(
-            {time_text(row, [*layout.time, *naming, *more]) for row in layout.sample}
-        )
-
     chosen: list[int] = []
     recurring = [k for k in others if _recurs(layout, k, 2)]
-    while recurring and (left := repeats(*chosen)) > REPEATS * len(layout.sample):
-        best = min(recurring, key=lambda k: repeats(*chosen, k))
-        if left - repeats(*chosen, best) <= REPEATS * left:
+    while recurring and (left := _repeats(layout, naming + chosen)) > REPEATS * len(layout.sample):
+        best = min(recurring, key=lambda k: _repeats(layout, [*naming, *chosen, k]))
+        if left - _repeats(layout, [*naming, *chosen, best]) <= REPEATS * left:
             break
         chosen.append(best)
     return sorted(chosen)
+
+
+def _numbered(layout: Layout, naming: list[int], others: list[int]) -> list[int]:
+    """One of the `others`, if its few whole numbers tell apart all the rows that share a time and a name."""
+    if _repeats(layout, naming) <= REPEATS * len(layout.sample):
+        return []
+    whole = (k for k in others if all(map(str.isdecimal, layout.column(k))) and _recurs(layout, k, 2))
+    times = len(layout.sample) - _repeats(layout, naming)
+    full = (k for k in whole if len(set(layout.column(k))) * (times - 1) <= len(layout.sample))
+    return [k for k in full if not _repeats(layout, [*naming, k])][:1]
+
+
+def _repeats(layout: Layout, columns: list[int]) -> int:
+    """How many of the first rows have an earlier one's time, and its cells in `columns`."""
+    return len(layout.sample) - len({time_text(row, [*layout.time, *columns]) for row in layout.sample})
 
 
 def _restarts(layout: Layout, timeline: Timeline, naming: list[int], k: int) -> bool:
@@ -175,6 +189,8 @@ def _restarts(layout: Layout, timeline: Timeline, naming: list[int], k: int) -> 
 
 def _takes_turns(layout: Layout, k: int) -> bool:
     cells = layout.column(k)
+    if any(QUANTITY.match(cell) for cell in cells):
+        return False
     return _recurs(layout, k, 2) and sum(a != b for a, b in pairwise(cells)) > TURNS * len(cells)
 
 

@@ -179,7 +179,10 @@ class Columns:
     def _tell(self) -> None:
         layout = self._layout
         text = [k for k in layout.text if k not in self._states]
-        for columns, what in (text, "of text"), (layout.numbering, "that number the rows"):
+        for columns, what in (
+            (text, "of text"),
+            (layout.numbering, "of row numbers, ids or parts of the date"),
+        ):
             if columns:
                 names = ", ".join(quote(layout.header[k]) for k in columns[:5])
                 layout.source.warn(f"left out {len(columns)} column(s) {what}: {names}")
