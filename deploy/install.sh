@@ -40,6 +40,7 @@ done
 checkout=$(dirname "$(dirname "$(realpath "$0")")")
 home=$root/opt/edgewatch
 settings=$root/etc/edgewatch
+state=$root/var/lib/edgewatch
 unit=$root/etc/systemd/system/edgewatch.service
 command=$root/usr/local/bin/edgewatch
 # The system's Python: the service cannot see one in a home directory.
@@ -91,7 +92,19 @@ write_settings() {
 END
 }
 
+# Gives a service that has no model yet the one that `edgewatch learn` has left for the user.
+pass_on_learned() {
+    user_home=$(getent passwd "${SUDO_USER:-}" | cut -d: -f6)
+    learned=${user_home:-${HOME:-}}/.local/state/edgewatch/learned.state
+    [ -f "$learned" ] && [ -d "$state" ] || return 0
+    install -m 600 -o "$(stat -Lc %u "$state")" -g "$(stat -Lc %g "$state")" "$learned" "$state/learned.new"
+    mv -T "$state/learned.new" "$state/learned.state"
+    echo "The service takes over what was learned in $learned."
+}
+
 install_release() {
+    had_model=
+    [ ! -e "$state/model.state" ] || had_model=yes
     build
     write_settings
     sync -f "$release" # a power cut must not leave 'current' pointing at half-written files
@@ -103,6 +116,7 @@ install_release() {
     on_host systemctl daemon-reload
     on_host systemctl enable --quiet edgewatch
     on_host systemctl restart edgewatch || fail "the service did not start; see why with: journalctl -u edgewatch"
+    [ -n "$had_model" ] || pass_on_learned
     find "$home" -maxdepth 1 -name 'release-*' ! -name "$(basename "$release")" -exec rm -rf {} +
     on_host grep -qsw memory /sys/fs/cgroup/cgroup.controllers ||
         echo "This kernel does not enforce the memory cap. On a Pi, add cgroup_enable=memory to cmdline.txt." >&2

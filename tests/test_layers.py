@@ -6,7 +6,20 @@ from pathlib import Path
 import edgewatch
 
 ROOT = Path(edgewatch.__file__).parent
-LAYERS = ["graph", "detect", "ingest", "pipeline", "replay", "publish", "state", "service", "demo", "cli"]
+LAYERS = [
+    "graph",
+    "detect",
+    "ingest",
+    "frames",
+    "pipeline",
+    "replay",
+    "learn",
+    "publish",
+    "state",
+    "service",
+    "demo",
+    "cli",
+]
 
 
 def test_no_layer_imports_a_later_one():

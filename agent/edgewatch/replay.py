@@ -49,7 +49,9 @@ def _table(table: Table, pipeline: Pipeline) -> Iterator[Event]:
     filled = np.isfinite([values for _, values in first])
     # Where no column is in most rows, a row is one device's report and not a sample of the site.
     whole = 2 * filled.sum(0).max(initial=0) >= filled.any(1).sum()
-    sampled = open_table(pipeline.roster, times[0], table.names, table_period(times) if whole else None)
+    sampled = open_table(
+        pipeline.roster, times[0], table.names, table.kinds, table_period(times) if whole else None
+    )
     for time, values in _over_summer_time(chain(first, rows), pipeline):
         yield from pipeline.receive_row(time, table.names, values)
         if sampled:

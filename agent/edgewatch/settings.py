@@ -20,6 +20,7 @@ from edgewatch.ingest.message import Kind
 
 PREFIX = "EDGEWATCH_"
 INSTALLED = Path("/etc/edgewatch/edgewatch.toml")  # the service's
+INSTALLED_STATE = Path("/var/lib/edgewatch")
 SHORTEST_TICK = 0.001  # seconds; the resolution of the times in events
 
 

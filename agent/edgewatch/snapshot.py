@@ -60,6 +60,7 @@ class GroupView:
     tick: float | None  # seconds; None until it is learned
     expected_false_alerts: float | None  # in the next 30 days; None while learning
     graph: Graph
+    time_left: float = 0.0  # seconds that learning still takes, at most
 
 
 @dataclass(frozen=True)

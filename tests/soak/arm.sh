@@ -20,7 +20,8 @@ install() {
     # shellcheck disable=SC2086 # a list of words
     .venv/bin/pip install --quiet --target "$work/wheels" --only-binary=:all: --python-version "$version" \
         --platform "manylinux_2_28_$machine" --platform "manylinux2014_$machine" \
-        orjson paho-mqtt prometheus-client 'typer<0.29' protobuf pytest $wheels
+        orjson paho-mqtt prometheus-client 'typer<0.29' protobuf pytest \
+        charset-normalizer python-dateutil $wheels
     touch "$work/ready"
 }
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from edgewatch.cli import demo, graph, operate, replay, run, scan
+from edgewatch.cli import demo, graph, learn, operate, replay, run, scan
 from edgewatch.cli.terminal import tell
 from edgewatch.errors import EdgewatchError, InputError
 
@@ -29,6 +29,7 @@ def _root(
     Examples:
       edgewatch demo
       edgewatch replay export.csv
+      edgewatch learn export.csv
       edgewatch run --broker mqtt://localhost:1883
     """
 
@@ -48,7 +49,15 @@ def main() -> None:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    commands: list[Any] = [run.run, demo.demo, scan.scan, replay.replay, graph.graph, *operate.COMMANDS]
+    commands: list[Any] = [
+        run.run,
+        demo.demo,
+        scan.scan,
+        replay.replay,
+        learn.learn,
+        graph.graph,
+        *operate.COMMANDS,
+    ]
     for command in commands:
         app.command()(command)
     try:

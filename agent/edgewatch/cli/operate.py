@@ -73,7 +73,8 @@ def _describe(status: dict[str, Any]) -> list[str]:
     for group in status["groups"]:
         label = f"Group {group['name']}: " if group["name"] else ""
         if group["progress"] < 1:
-            lines.append(f"  {label}Learning is {int(100 * group['progress'])}% done")
+            left = f", with {spoken(seconds)} left at most" if (seconds := group.get("seconds_left")) else ""
+            lines.append(f"  {label}Learning is {int(100 * group['progress'])}% done{left}")
         elif group["expected_false_alerts"] is not None:
             lines.append(
                 f"  {label}Expects {group['expected_false_alerts']:,.1f} false alerts in the next 30 days"
@@ -185,7 +186,7 @@ def unmute(
 def undo() -> Request:
     """Take back the last request, and those just before it.
 
-    This works for accept, dismiss, mute, unmute, relearn and forget.
+    This works for accept, dismiss, mute, unmute, relearn, forget and learn.
 
     \b
     Example:

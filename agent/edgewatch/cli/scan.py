@@ -96,7 +96,7 @@ def scan(
             )
             arrivals = _read(stack, stack.enter_context(opened), census)
         else:
-            arrivals = _listen(stack, settings, seconds)
+            arrivals = listen(stack, settings, seconds)
         capture = stack.enter_context(record.open("ab", buffering=0)) if record else None
         for message in arrivals:
             census.receive(message)
@@ -120,7 +120,7 @@ def _check_capture(record: Path, files: list[str]) -> None:
                 raise InputError(f"--record {record} exists and is not a capture; choose another name")
 
 
-def _listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Message]:
+def listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Message]:
     from edgewatch.service.broker import Connection
 
     connection = stack.enter_context(Connection(settings, settings.topics))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,12 @@ SETTLED = 2000, 40.0  # independent looks at their range, for nine sensors out o
 DAYS = 3000, 2 * DAY  # for fast sensors that wander: a daily cycle, seen twice
 WEEKS = FEWEST, 19 * DAY  # for slow sensors: nearly three weekly cycles
 EVERY = 64  # samples between looks
+
+
+def most_samples(tick: float) -> int:
+    """After which learning ends, however the sensors behave."""
+    samples = min(max(least, seconds / tick) for least, seconds in (DAYS, WEEKS))
+    return EVERY * math.ceil(samples / EVERY)
 
 
 @dataclass

@@ -8,24 +8,33 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, some
-from edgewatch.detect.baseline.baseline import Baseline
+from edgewatch.detect.baseline.baseline import GAP, Baseline
+from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
+from edgewatch.detect.baseline.features import LEVEL
+from edgewatch.detect.checks.activity import Activity
+from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.checks.stuck import Stuck
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.evidence import Evidence
+from edgewatch.detect.evidence import CHANNELS, Evidence
 from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.incidents.incidents import Incidents
-from edgewatch.detect.learning import EVERY, FEWEST
-from edgewatch.detect.quantities import quantity
+from edgewatch.detect.learning import EVERY, FEWEST, most_samples
+from edgewatch.detect.quantities import ANGLE, quantity
 from edgewatch.detect.tuning import MONTH, TUNING, Tuning
 from edgewatch.errors import InputError
 from edgewatch.events import Event, Label
 from edgewatch.lifecycle import Cause
+from edgewatch.samples import Time, Values, aligned, seconds
 from edgewatch.snapshot import Edge, Graph
 
 AGED_RUN = 2.0  # samples between false alerts that a model can aim for, as a multiple of its age
 SAFETY = 4.0  # times the promised run that limits aim for in the end: real tails are heavier than fitted
+MOST_GAPS = 8  # samples in a row that each follow a gap, which shows that the tick is wrong
+DOUBTED = 100.0  # the dispersion of a sensor's pairs that keeps their test quiet
+# The channels whose symptoms are not in units of a residual's scale.
+HABITUAL = np.flatnonzero([check in (Activity, Stuck) for check, _ in CHANNELS])
 
 
 @dataclass
@@ -48,6 +57,9 @@ class Monitor:
     """Of learning, from 0 to 1."""
     _detector: Detector = field(init=False, repr=False)
     _incidents: Incidents = field(init=False, repr=False)
+    _gaps: int = field(
+        default=0, init=False, repr=False, compare=False
+    )  # before the latest samples, in a row
 
     def __post_init__(self) -> None:
         for name in "tick", "false_alerts_per_month", "learn_samples":
@@ -55,19 +67,29 @@ class Monitor:
                 raise InputError(f"{name} is {getattr(self, name)}; give a number above 0")
         self._detector = Detector(Baseline(self.tick, self.tuning), Evidence(self.tuning))
         self._incidents = Incidents(self.group)
-        names, self.names = self.names, []
+        names, self.names = [str(name) for name in self.names], []
         self.add(names)
 
-    def update(self, time: float, values: ArrayLike, held: ArrayLike | None = None) -> list[Event]:
-        """Take the sample of `time` (Unix seconds): one value for each of `names`, NaN where it is missing.
+    def update(self, time: Time, values: Values, held: Values | None = None) -> list[Event]:
+        """Take the sample of `time`: one value for each of `names`, NaN where it is missing.
 
-        `held` marks values that are only carried over. They explain others, and are no new evidence.
+        A dict or a Series is read by name, and may leave sensors out. `held` marks values that are only
+        carried over. They explain others, and are no new evidence.
         """
+        time, sample = seconds(time), aligned(values, self.names)
+        marks = None if held is None else aligned(held, self.names, absent=0) > 0
+        gap = time - self._detector.baseline.time
+        self._gaps = self._gaps + 1 if GAP * self.tick <= gap < math.inf else 0
+        if self._gaps >= max(MOST_GAPS, self.samples / 2):
+            raise InputError(
+                f"the samples come {gap:g} s apart, and tick is {self.tick:g} s, so each would follow a gap;"
+                f" make the monitor with tick={gap:g}"
+            )
+        return self.take(time, sample, marks)
+
+    def take(self, time: float, values: Floats, held: Mask | None = None) -> list[Event]:
+        """As `update`, for Unix seconds and arrays that are known to be right."""
         detector, incidents = self._detector, self._incidents
-        values = np.asarray(values, float)
-        held = None if held is None else np.asarray(held, bool)
-        if values.shape != (len(self.names),) or (held is not None and held.shape != values.shape):
-            raise InputError(f"a sample needs one value for each of the {len(self.names)} sensors")
         self.samples += 1
         if not self.names:
             return []
@@ -96,6 +118,19 @@ class Monitor:
         return max(float(expected), self.false_alerts_per_month)
 
     @property
+    def time_left(self) -> float:
+        """Seconds that learning still takes at most, if a sample comes with every tick."""
+        if self.phase == "watching":
+            return 0.0
+        return max((self.learn_samples or most_samples(self.tick)) - self.samples, 1) * self.tick
+
+    @property
+    def angles(self) -> Mask:
+        """Which sensors are angles, by their names or by having passed north."""
+        signals = self._detector.baseline.signals
+        return np.asarray(signals.angle | (signals.quantity == ANGLE))[: len(self.names)]
+
+    @property
     def incidents(self) -> list[Event]:
         """The latest event of each open incident."""
         return [incident.event for incident in self._incidents.published]
@@ -119,6 +154,12 @@ class Monitor:
         detector, real = self._detector, slice(len(self.names))
         return np.where(self.watched & detector.sensors.judged[real], detector.score[real].clip(0), np.nan)
 
+    def residuals(self) -> Floats:
+        """Of the latest values and of their steps (2×p), in scales; NaN where none is new."""
+        batch, real = self._detector.baseline.batch, slice(len(self.names))
+        notes = batch.notes[batch.row()]
+        return np.where(batch.fresh[batch.row()], notes[RESIDUAL] / notes[SCALE], np.nan)[:, real]
+
     def departures(self) -> Floats:
         """How far each sensor has lastingly moved from its reference, in its own units; NaN if unknown."""
         return self._incidents.wear.reference.departure[: len(self.names)]
@@ -140,9 +181,9 @@ class Monitor:
         self._regroup(joined, np.array([*range(real), *[NEW] * len(names), *range(real, columns)], np.intp))
         self._detector.baseline.signals.quantity[real : len(joined)] = [quantity(name) for name in names]
 
-    def remove(self, time: float, names: Sequence[str]) -> list[Event]:
+    def remove(self, time: Time, names: Sequence[str]) -> list[Event]:
         """Drop sensors, and clear the incidents that blamed only them."""
-        gone, incidents = set(names), self._incidents
+        time, gone, incidents = seconds(time), set(names), self._incidents
         kept = np.array([name not in gone for name in self.names], bool)[self._source]
         self._regroup([name for name in self.names if name not in gone], np.flatnonzero(kept))
         for name in gone:
@@ -163,19 +204,39 @@ class Monitor:
         sensors.context[sensors.source == self.names.index(name)] = context
         self._detector.settle()
 
-    def accept(self, time: float, incident: str | None = None) -> list[Event]:
-        """Take the change of one incident, or of all, as the new normal."""
-        return self._end(time, "accept", incident)
+    def set_tick(self, tick: float) -> None:
+        """Go on with what was learned, at another pace."""
+        self.tick = self._detector.baseline.tick = tick
 
-    def dismiss(self, time: float, incident_id: str) -> list[Event]:
+    def widen(self, names: Sequence[str], factors: Floats, unfamiliar: Floats, habits: Mask) -> None:
+        """Expect these sensors' residuals to be `factors` (2×names) times as large as they were learned.
+
+        The `unfamiliar` share of them may be a lasting offset. For those marked in `habits`, the checks that
+        compare a sensor with its own past start afresh. All of this fades as the model learns.
+        """
+        detector, places = self._detector, {name: k for k, name in enumerate(self.names)}
+        baseline, chosen = detector.baseline, [places[name] for name in names]
+        baseline.local_sums.errors[..., 1][:, :, chosen] *= factors[..., None]
+        baseline.dropped[LEVEL, chosen] = np.maximum(baseline.dropped[LEVEL, chosen], unfamiliar)
+        changed, pairs = np.array(chosen)[habits], detector.check(Pairs)
+        detector.evidence.history[:, :, HABITUAL[:, None], changed] = 0
+        pairs.bursts[changed], pairs.looks[changed] = DOUBTED, np.maximum(pairs.looks[changed], 1)
+        detector.refit()
+        detector.reset(np.isin(np.arange(len(detector.score)), chosen))
+
+    def accept(self, time: Time, incident: str | None = None) -> list[Event]:
+        """Take the change of one incident, or of all, as the new normal."""
+        return self._end(seconds(time), "accept", incident)
+
+    def dismiss(self, time: Time, incident_id: str) -> list[Event]:
         """Learn that what an incident showed is harmless. It may have ended, and then there is no event."""
         if all(event.id != incident_id for event in self.incidents + self.ended):
             raise InputError(f"no open or recent incident has the id {incident_id}")
-        return self._incidents.dismiss(incident_id, self._context(time))
+        return self._incidents.dismiss(incident_id, self._context(seconds(time)))
 
-    def close(self, time: float) -> list[Event]:
+    def close(self, time: Time) -> list[Event]:
         """Clear every open incident, before this monitor is given up."""
-        return self._end(time, "unwatched")
+        return self._end(seconds(time), "unwatched")
 
     def adopt(self, events: Sequence[Event]) -> None:
         """After a crash, agree with the latest published event of each incident."""

@@ -50,6 +50,15 @@ class Move:
 
 
 @dataclass
+class Trial:
+    """A sensor was learned from recordings, and its live readings have yet to be compared with those."""
+
+    blamed: bool  # for an incident that lasted to the end of the recordings
+    gap: float  # seconds between its readings there
+    residuals: list[float] = field(default_factory=list)  # of its value and of its step, in turn
+
+
+@dataclass
 class Sensor:
     source: str  # its name as it arrives
     group: str
@@ -62,6 +71,9 @@ class Sensor:
     lag: Lag = field(default_factory=Lag)
     move: Move | None = None
     description: Description = field(default_factory=Description)
+    trial: Trial | None = None
+    averaged: bool = False  # its model may have learned averages, so a tick's readings of it are averaged too
+    in_tick: int = field(default=1, compare=False)  # readings in that average
 
     @classmethod
     def first_seen(cls, time: float, source: str, kind: Kind | None, settings: Settings) -> Sensor:
@@ -87,6 +99,14 @@ class Sensor:
         old = self.description
         new = self.description = replace(news, title=news.title or old.title, unit=news.unit or old.unit)
         return (new.title, new.unit) != (old.title, old.unit)
+
+    def average(self, mean: float, value: float) -> float:
+        """The open tick's value, given its `mean` so far (NaN if it is empty) and one more reading."""
+        if mean != mean or self.kind != "measurement":
+            self.in_tick = 1
+            return value
+        self.in_tick += 1
+        return mean + (value - mean) / self.in_tick
 
     @property
     def context(self) -> bool:

@@ -11,7 +11,8 @@ from edgewatch.ingest.registry import Sensor
 from edgewatch.ingest.rhythm import Rhythm
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.tick import Metronome, choose_tick
-from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.group import Group, History
+from edgewatch.pipeline.history import SLOWER
 from edgewatch.pipeline.roster import BACKLOG, RETAINED, TOO_MANY, Roster, Route
 
 FOUNDING = 11  # readings of one sensor before a tick is chosen: ten gaps even out jitter
@@ -76,6 +77,8 @@ def review(roster: Roster, time: float, group: Group) -> None:
             roster.dissolve(time, group)
             found(roster, time, group.name, tick).founded = group.founded
             return
+    if group.history and not (group.given_tick or group.dormant):
+        _follow_pace(roster, time, group, group.history)
     wait = JOIN_SPACING * (len(group.sampler.names) / 1000) ** 2
     if group.monitor.phase == "watching" and 0 <= time - group.joined < wait:
         group.review = True
@@ -89,6 +92,18 @@ def review(roster: Roster, time: float, group: Group) -> None:
     if names := list(islice(ready, max(0, roster.settings.max_sensors - len(registry.members)))):
         _admit(roster, time, group, {name: registry.candidates.pop(name) for name in names})
         group.joined = time
+
+
+def _follow_pace(roster: Roster, time: float, group: Group, history: History) -> None:
+    """Lengthen the tick of a model from recordings, if most of its sensors report more slowly than those."""
+    members = roster.registry.members
+    heard = [
+        members[name] for name in group.sampler.names if members[name].times and not members[name].context
+    ]
+    paces = [s.interval for s in heard if s.trial and s.interval and len(s.times) >= FOUNDING]
+    if 2 * len(paces) > len(heard) and (tick := choose_tick(paces)) > SLOWER * history.pace:
+        group.restart(time, tick, members)
+        roster.reroute()
 
 
 def _admit(roster: Roster, time: float, group: Group, sensors: dict[str, Sensor]) -> None:

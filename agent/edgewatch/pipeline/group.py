@@ -19,6 +19,18 @@ from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.dormant import Dormant
 from edgewatch.snapshot import GroupView, Phase, SensorView
 
+SAME_TICK = 0.1  # relative difference within which two ticks are the same
+
+
+@dataclass
+class History:
+    """What a group knows of the recordings that it was learned from, while any sensor is on trial."""
+
+    ended: float
+    pace: float  # seconds between most sensors' readings
+    live: float = math.nan  # the time of the first live sample
+    reticked: bool = False
+
 
 @dataclass(eq=False)
 class Group:
@@ -36,6 +48,7 @@ class Group:
     lockstep: bool = True  # most sensors report in every tick, so an empty one means that they are late
     dormant: dict[str, Dormant] = field(default_factory=dict)  # by their names in the monitor
     dormant_sampler: Sampler | None = None  # their rhythms, under the same names
+    history: History | None = None
     index: dict[str, int] = field(default_factory=dict, compare=False)  # of each member's name
     awake: Mask = field(init=False, compare=False)  # which of the monitor's sensors are members
 
@@ -159,6 +172,23 @@ class Group:
         self.refresh()
         return events
 
+    def restart(self, time: float, tick: float, members: Mapping[str, Sensor]) -> None:
+        """Go on at `tick` with the model. Of when the readings come, only their lulls are remembered."""
+        names, old = self.sampler.names, self.sampler.rhythm
+        self.sampler = Sampler(new := Rhythm(tick), self.name)
+        self.sampler.change([], names)
+        new.longest, new.span, new.lulls, new.age = old.longest, old.span, old.lulls, old.age
+        self.metronome = Metronome.start(tick, time, (t for name in names for t in members[name].times))
+        self.pending, self.empty = False, 0
+        if self.history and abs(tick / self.tick - 1) > SAME_TICK:
+            self.history.pace, self.history.reticked = tick, True
+        self.monitor.set_tick(tick)
+        for k, name in enumerate(names):
+            if trial := members[name].trial:
+                trial.residuals = []
+            self._set_kind(k, members[name])
+        self.refresh()
+
     def refresh(self) -> None:
         """Derive what depends on all the sensors."""
         self._mark_awake()
@@ -172,8 +202,8 @@ class Group:
     def _set_kind(self, k: int, sensor: Sensor) -> None:
         was_context = self.sampler.rhythm.context[k]
         self.sampler.counter[k], self.sampler.rhythm.context[k] = sensor.kind == "counter", sensor.context
-        if sensor.context or was_context:
-            self.monitor.set_context(self.sampler.names[k], sensor.context)
+        if sensor.context or was_context or sensor.trial:
+            self.monitor.set_context(self.sampler.names[k], sensor.context or sensor.trial is not None)
 
     def view(self, paused: bool) -> GroupView:
         m = self.monitor
@@ -184,7 +214,9 @@ class Group:
                 edge for edge in graph.edges if edge.a not in self.dormant and edge.b not in self.dormant
             )
             graph = replace(graph, edges=tuple(edges))
-        return GroupView(m.group, phase, m.progress, m.samples, m.tick, m.expected_false_alerts, graph)
+        return GroupView(
+            m.group, phase, m.progress, m.samples, m.tick, m.expected_false_alerts, graph, m.time_left
+        )
 
     def sensor_views(self, time: float, members: Mapping[str, Sensor], outage: bool) -> Iterator[SensorView]:
         sampler, monitor, awake = self.sampler, self.monitor, self.awake

@@ -11,7 +11,7 @@ from edgewatch.pipeline.dormant import Dormant
 from edgewatch.pipeline.roster import Roster
 
 NAMED = 3  # items that a notice spells out
-GRACE = 3, 2.0  # ticks and seconds of listening before a rename that has matched nothing is warned of
+GRACE = 3, 2.0  # ticks and seconds of listening before a name that has not come is warned of
 
 
 def listed(items: Sequence[str]) -> str:
@@ -36,6 +36,16 @@ def notices(roster: Roster, time: float) -> Iterator[str]:
         names[describe(dormant, time)].append(dormant.name)
     for description, alike in names.items():
         yield f"Dormant: {listed(alike)} ({description})"
+    if widened := [name for name, since in roster.widened.items() if abs(time - since) < DAY]:
+        yield f"Noisier than in the recordings, and so watched with wider limits for now: {listed(widened)}"
     tick = max((group.tick for group in roster.groups.values()), default=math.inf)
-    if roster.renames.unheard and listening > max(GRACE[0] * tick, GRACE[1]):
+    if not listening > max(GRACE[0] * tick, GRACE[1]):
+        return
+    if roster.renames.unheard:
         yield from roster.renames.warnings(roster.registry.sensors)
+    members = roster.registry.members
+    if unheard := [name for name, sensor in members.items() if sensor.trial and not sensor.times]:
+        yield (
+            f"Learned from recordings, and not heard yet: {listed(unheard)}."
+            " If one has another name on the broker, add it under [rename] in the settings"
+        )

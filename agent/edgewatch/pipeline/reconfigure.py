@@ -6,6 +6,7 @@ that fit the settings are members under their new names, and the others are dorm
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -35,6 +36,7 @@ def reconfigure(roster: Roster, time: float, settings: Settings) -> None:
     """Apply new settings. The roster has come as far as `time`."""
     roster.settings, roster.unwatched.left_out = settings, {}
     givers = {name: source for source, name in settings.rename.items()}
+    _follow_given_ticks(roster, time)
     plans = {group: list(_place(roster, group, givers)) for group in roster.all_groups}
     chosen = _choose_models(roster, plans)
     _settle_names([each for group in chosen for each in plans[group]], settings.max_sensors)
@@ -57,6 +59,14 @@ def reconfigure(roster: Roster, time: float, settings: Settings) -> None:
     known = [*(dormant.sensor for dormant in roster.dormant), *roster.registry.sensors]
     roster.renames = Renames.under(settings.rename, known)
     roster.reroute()
+
+
+def _follow_given_ticks(roster: Roster, time: float) -> None:
+    """A model from recordings that has had no live sample yet takes the tick of the settings."""
+    for group in roster.groups.values():
+        tick, unused = roster.given(group.name).tick, group.history and math.isnan(group.history.live)
+        if unused and tick and tick != group.tick and not group.dormant:
+            group.restart(time, tick, roster.registry.members)
 
 
 def _place(roster: Roster, group: Group, givers: Mapping[str, str]) -> Iterator[Placement]:

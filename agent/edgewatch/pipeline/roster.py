@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewatch.detect.quantities import ANGLE, quantity
 from edgewatch.events import Event, Label
 from edgewatch.ingest.message import Description
 from edgewatch.ingest.registry import Registry, Sensor
@@ -47,6 +48,8 @@ class Roster:
     renames: Renames = field(default_factory=Renames, compare=False)
     changes: list[str] = field(default_factory=list, compare=False)  # that the settings have made in this run
     listening_since: float = field(default=math.nan, compare=False)  # the first reading of this run
+    averaging: bool = field(default=False, compare=False)  # whether sensors that join are `averaged`
+    widened: dict[str, float] = field(default_factory=dict, compare=False)  # when a trial widened its limits
     displaced_at: float = field(default=math.nan, compare=False)  # when dormant sensors last made room
 
     @property
@@ -157,7 +160,7 @@ class Roster:
         ):
             if not silent and math.isfinite(heard):
                 sensor = self.registry.candidates[name] = members[name]
-                sensor.seen, sensor.value = heard, math.nan
+                sensor.seen, sensor.value, sensor.trial, sensor.averaged = heard, math.nan, None, False
         for sensor in self.registry.of_group(group.name) if anew else ():
             sensor.times, sensor.interval = [], None
         group.dormant = {}
@@ -199,6 +202,9 @@ class Roster:
     def join(self, group: Group, sensors: dict[str, Sensor]) -> None:
         self.registry.members |= sensors
         group.join(sensors)
+        if self.averaging:
+            for name, sensor in sensors.items():
+                sensor.averaged = quantity(name) != ANGLE
         self.reroute()
 
     def _remove_members(self, time: float, names: Collection[str], why: str = "") -> None:

@@ -63,7 +63,7 @@ class Router:
             if stamp is not None and sensor.lag.is_backlog(time, stamp, sensor.interval or 0):
                 roster.refuse(BACKLOG)
             else:
-                values[k] = value
+                values[k] = sensor.average(values[k], value) if sensor.averaged else value
         if scheduler.reader.due and isinstance(source, Message):
             self._describe(source, readings)
 

@@ -16,6 +16,7 @@ from edgewatch.ingest.payloads import PayloadReader
 from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.admission import review
 from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.history import follow_trials
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.upkeep import tend
 
@@ -114,7 +115,7 @@ class Scheduler:
         if group.review:
             review(self.roster, metronome.deadline, group)
             self.births = -1
-            if self.roster.groups.get(group.name) is not group:
+            if self.roster.groups.get(group.name) is not group or group.metronome is not metronome:
                 return
         if self.births != self.reader.births:
             self._apply_births(metronome.deadline)
@@ -155,7 +156,9 @@ class Scheduler:
             self.samples += 1
             if group.dormant:
                 values, held = group.widen(values, held)
-            self.roster.events += group.monitor.update(time, values, held)
+            self.roster.events += group.monitor.take(time, values, held)
+            if group.history:
+                follow_trials(self.roster, group, group.history, time)
             if self.on_sample:
                 self.on_sample(time, group.monitor, values)
 

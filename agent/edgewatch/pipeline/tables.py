@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgewatch.errors import InputError
+from edgewatch.ingest.message import Kind
 from edgewatch.ingest.registry import Sensor
 from edgewatch.pipeline.admission import found
-from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.group import SAME_TICK, Group
 from edgewatch.pipeline.roster import Roster
 
-SAME_TICK = 0.1  # relative difference within which a given tick is a table's own
 
-
-def open_table(roster: Roster, time: float, sources: Sequence[str], period: float | None) -> list[int]:
+def open_table(
+    roster: Roster, time: float, sources: Sequence[str], kinds: Mapping[str, Kind], period: float | None
+) -> list[int]:
     """Give each group whose tick is the table's `period` its columns at once, so that a row is a sample.
 
     Returns the places of the columns that must be sampled like messages instead.
     """
     used = {
-        source: Sensor.first_seen(time, source, None, roster.settings)
+        source: Sensor.first_seen(time, source, kinds.get(source), roster.settings)
         for source in sources
         if not roster.unwatched.leaves_out(source, roster.settings)
     }

@@ -47,7 +47,7 @@ def _retire(roster: Roster, time: float, group: Group) -> None:
         expendable = ~rhythm.context | full
         brief = (rhythm.count < MATURE) & expendable & (rhythm.promise == 0)
         gone = time - rhythm.heard > np.where(brief, BRIEF * rhythm.longest, patience)
-        if names := {sampler.names[k] for k in np.flatnonzero(gone)}:
+        if names := {sampler.names[k] for k in np.flatnonzero(gone) if not members[sampler.names[k]].trial}:
             named = {suspect.name for event in roster.incidents for suspect in event.sensors}
             roster.leave(time, names - named)
             # Time alone ends no incident. But dead sensors must not keep live ones out for ever.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -56,6 +57,7 @@ def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
         "time": iso(snapshot.time),
         "phase": snapshot.phase,
         "progress": _progress(snapshot.progress),
+        "seconds_left": _seconds_left(snapshot),
         "paused_until": _moment(snapshot.paused_until),
         "summary": headline(snapshot),
         "messages": snapshot.messages,
@@ -75,6 +77,7 @@ def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
                 "name": group.name,
                 "phase": group.phase,
                 "progress": _progress(group.progress),
+                "seconds_left": math.ceil(group.time_left),
                 "samples": group.samples,
                 "tick": group.tick,
                 "expected_false_alerts": group.expected_false_alerts,
@@ -129,6 +132,11 @@ def encode(data: object) -> bytes:
 
 def _progress(share: float) -> float:
     return int(1000 * share) / 1000  # rounded down, so that 1 means done
+
+
+def _seconds_left(snapshot: Snapshot) -> int | None:
+    """Until the first group watches, at most; None until one has its tick."""
+    return min((math.ceil(group.time_left) for group in snapshot.groups), default=None)
 
 
 def _moment(time: float | None) -> str | None:

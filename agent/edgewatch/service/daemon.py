@@ -166,6 +166,8 @@ class Daemon(ExitStack):
             log.info("The phase is now: %s", self._phase)
 
     def _chores(self, now: float) -> None:
+        if self.state.take_learned():
+            self._announcer.hurry()
         if requests := self._requests():
             with suppress(Busy):
                 self._answer(requests[0])

@@ -5,20 +5,23 @@ from __future__ import annotations
 import logging
 from dataclasses import replace
 
-from edgewatch.errors import InputError
+from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.events import Event
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.pipeline import Pipeline
 from edgewatch.service import crashes
 from edgewatch.service.clock import Clock
 from edgewatch.service.saver import Saver
-from edgewatch.service.undo import Undo
+from edgewatch.service.undo import Busy, Undo
 from edgewatch.settings import Settings
 from edgewatch.snapshot import Snapshot
+from edgewatch.state import offer
 from edgewatch.state.journal import Journal
 from edgewatch.state.store import Store
 
 log = logging.getLogger(__name__)
+
+REPLACED = "This incident was ended by `edgewatch learn`. If the fault lasts, the new model may raise it anew"
 
 
 class Persistence:
@@ -40,8 +43,11 @@ class Persistence:
         self.saver = Saver(store, clock, self.journal, lambda: self.pipeline)
         self.undo = Undo(store, clock, self.journal, self.saver)
         self._restored = True
+        self._offered: tuple[int, int] | None = None  # the version of `learned.state` that was dealt with
+        self._offer_taken = False
         try:
             self._restore()
+            self.take_learned()
         except InputError:
             raise
         except Exception:
@@ -86,6 +92,35 @@ class Persistence:
             self.saver.changed("births")
         self.saver.save_due(everything)
         self.undo.remove_if_spent()
+        store = self._store
+        if self._offer_taken and not store.is_saving("model") and "model" not in store.errors:
+            self._remove_offer()
+
+    def take_learned(self) -> bool:
+        """Go over to a model that `edgewatch learn` has left, if it is new. `undo` takes that back."""
+        store, version = self._store, offer.version(self._store.folder)
+        if version in (None, self._offered) or self.undo.busy or store.is_saving("model"):
+            return False
+        try:
+            if not store.is_whole(offer.NAME):
+                raise EdgewatchError(f"{store.path(offer.NAME)} is damaged or unreadable; learn again")
+            self.undo.prepare(self.pipeline)
+        except Busy:
+            return False
+        except EdgewatchError as error:
+            log.error("The model from `edgewatch learn` is not used: %s", error)
+            self._offered = version
+            return False
+        now, seq, mutes = self._clock.now(), self.pipeline.sequence.last, self.pipeline.mutes.rules
+        ended = [replace(e, state="cleared", time=now, summary=REPLACED) for e in self.pipeline.incidents]
+        self._replace_pipeline(offer.NAME, "undo")
+        self._offered, self._offer_taken = version, True
+        self.pipeline.mutes.rules, self.pipeline.sequence.last = mutes, seq
+        self.record(self.pipeline.sequence.number(ended))
+        self._resume([])
+        self.saver.save("model")
+        log.info("Took over the model from `edgewatch learn`, and it is %s", self.pipeline.phase)
+        return True
 
     def go_back(self) -> None:
         """Go back to the checkpoint, and tell subscribers of the incidents that this ends or reopens.
@@ -93,13 +128,11 @@ class Persistence:
         Raises Busy if the card is slow.
         """
         self.undo.check(self.pipeline)
+        if self._offer_taken:
+            self._remove_offer()
         now, seq = self._clock.now(), self.pipeline.sequence.last
         present = {event.id: event for event in self.pipeline.incidents}
-        empty = Pipeline(self._settings)
-        empty.carry_over(self.pipeline)
-        self.pipeline = empty  # two large models would not fit in memory
-        self.pipeline = self._store.load("undo", Pipeline) or self._store.load("model", Pipeline) or empty
-        self.pipeline.carry_over(empty)
+        self._replace_pipeline("undo", "model")
         past = {event.id: event for event in self.pipeline.incidents}
         ended = [_undone(event, now) for event in present.values() if event.id not in past]
         reopened = [event.repeated(now, "raised") for event in past.values() if event.id not in present]
@@ -109,6 +142,19 @@ class Persistence:
         self.record(events)
         self._resume([self.journal.latest.get(name, event) for name, event in past.items()])
         self.undo.mark_used()
+
+    def _replace_pipeline(self, name: str, otherwise: str) -> None:
+        """Go over to a saved pipeline, and keep what is known of the devices."""
+        empty = Pipeline(self._settings)
+        empty.carry_over(self.pipeline)
+        self.pipeline = empty  # two large models would not fit in memory
+        self.pipeline = self._store.load(name, Pipeline) or self._store.load(otherwise, Pipeline) or empty
+        self.pipeline.carry_over(empty)
+
+    def _remove_offer(self) -> None:
+        self._offer_taken = False
+        if offer.version(self._store.folder) == self._offered:
+            self._store.remove(offer.NAME)
 
     def _restore(self) -> None:
         store = self._store

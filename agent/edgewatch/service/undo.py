@@ -62,7 +62,8 @@ class Undo:
         last = self._journal.checkpoint
         if not (last and last.can_undo(self._clock.now(), pipeline.roster.learning) and self._is_usable()):
             raise InputError(
-                "nothing to undo; accept, dismiss, mute, unmute, relearn and forget can be undone for a week"
+                "nothing to undo; accept, dismiss, mute, unmute, relearn, forget and learn"
+                " can be undone for a week"
             )
 
     def mark_used(self) -> None:

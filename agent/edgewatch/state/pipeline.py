@@ -6,7 +6,7 @@ import numpy as np
 
 from edgewatch.ingest.backlog import Lag
 from edgewatch.ingest.message import Description, Kind
-from edgewatch.ingest.registry import DOOR_BITS, Move, Registry, Sensor
+from edgewatch.ingest.registry import DOOR_BITS, Move, Registry, Sensor, Trial
 from edgewatch.ingest.rhythm import BLOCK, Rhythm
 from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
@@ -15,7 +15,7 @@ from edgewatch.ingest.tick import PHASES, Metronome
 from edgewatch.lifecycle import Stage
 from edgewatch.pipeline import Pipeline
 from edgewatch.pipeline.dormant import Dormant
-from edgewatch.pipeline.group import Group
+from edgewatch.pipeline.group import Group, History
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.scheduler import Scheduler
 from edgewatch.pipeline.sequence import EventSequence
@@ -57,6 +57,8 @@ SENSOR = Record(
     lag=Record(Lag, usual=NUMBER, accepted=NUMBER, late=INTEGER, late_since=NUMBER, late_lag=NUMBER),
     move=Added(Nullable(Record(Move, former=TEXT, heard=Many(TEXT, set))), lambda _: None),
     description=Added(DESCRIPTION, lambda _: Description()),
+    trial=Added(Nullable(Record(Trial, blamed=FLAG, gap=NUMBER, residuals=Many(NUMBER))), lambda _: None),
+    averaged=Added(FLAG, lambda _: False),
 )
 
 REGISTRY = Record(
@@ -136,6 +138,9 @@ GROUP = Record(
     lockstep=FLAG,
     dormant=Added(Table(Record(Dormant, name=TEXT, sensor=SENSOR, reason=TEXT, until=NUMBER)), lambda _: {}),
     dormant_sampler=Added(Nullable(SAMPLER), lambda _: None),
+    history=Added(
+        Nullable(Record(History, ended=NUMBER, pace=NUMBER, live=NUMBER, reticked=FLAG)), lambda _: None
+    ),
 )
 
 SILENCE = Record(

@@ -26,8 +26,10 @@ ENDINGS = ("/config", "/$description", *UNITS, *TITLES)
 BESIDE = ("state", "value")
 ABBREVIATIONS = {
     "cmps": "components",
+    "def_ent_id": "default_entity_id",
     "dev": "device",
     "dev_cla": "device_class",
+    "obj_id": "object_id",
     "stat_t": "state_topic",
     "unit_of_meas": "unit_of_measurement",
     "val_tpl": "value_template",
@@ -37,7 +39,7 @@ _KEY = re.compile(r"""\.get\(['"]([^'"]+)['"]\)|\.(\w+)|\[['"]([^'"]+)['"]\]|\[(
 _SAME_VALUE = r"\s*\|\s*(?:float|int|round|is_defined|default)(?:\([^()]*\))?"
 _TEMPLATE = re.compile(rf"\{{\{{\s*value(?:_json((?:{_KEY.pattern})*))?(?:{_SAME_VALUE})*\s*\}}\}}")
 
-Declaration = tuple[str, str, dict[str, str | None]]  # a topic, a path, and fields of a Description
+Declaration = tuple[str, str, dict[str, str | None]]  # a topic, a path, and its title, unit and entity
 
 
 @dataclass
@@ -52,7 +54,7 @@ class Declarations:
         changed = set()
         # Such a payload has a format's keys and not its types, or is no JSON.
         with suppress(AttributeError, TypeError, ValueError):
-            found = _declared(topic, payload) if 0 < len(payload) <= MAX_PAYLOAD_BYTES else ()
+            found = declared(topic, payload) if 0 < len(payload) <= MAX_PAYLOAD_BYTES else ()
             for owner, path, fields in islice(found, MOST_IN_MESSAGE):
                 if len(owner) + len(path) <= 2 * MAX_NAME_LENGTH and self._note(owner, path, fields):
                     changed.add(owner)
@@ -80,7 +82,8 @@ def topics_of(owner: str) -> list[str]:
     return [owner, *(f"{owner}/{last}" for last in BESIDE)]
 
 
-def _declared(topic: str, payload: bytes) -> Iterator[Declaration]:
+def declared(topic: str, payload: bytes) -> Iterator[Declaration]:
+    """It raises AttributeError, TypeError or ValueError for a payload that is not of its topic's format."""
     owner = topic.rpartition("/")[0]
     if topic.endswith("/config"):
         shared = _spelt_out(orjson.loads(payload))
@@ -112,4 +115,6 @@ def _entity(config: dict[str, Any]) -> Iterator[Declaration]:
     device = as_title((config.get("device") or {}).get("name")) or ""
     name = as_title(config.get("name", (config.get("device_class") or "").replace("_", " "))) or ""
     title = name if name.lower().startswith(device.lower()) else f"{device} {name}"
-    yield topic, path, {"title": as_title(title), "unit": as_unit(config.get("unit_of_measurement"))}
+    entity = (as_title(config.get("default_entity_id") or config.get("object_id")) or "").rpartition(".")[2]
+    unit = as_unit(config.get("unit_of_measurement"))
+    yield topic, path, {"title": as_title(title), "unit": unit, "entity": entity}

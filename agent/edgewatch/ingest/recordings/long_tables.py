@@ -77,7 +77,7 @@ def read_long_table(
     layout: Layout, timeline: Timeline, series: Series, scales: Scales, prefix: str
 ) -> Readings:
     """`prefix` comes before each name."""
-    sorter, descriptions = Sorter(), dict[str, Description]()
+    sorter, descriptions = Sorter(layout.source.progress), dict[str, Description]()
     rows = sorter.sort(_unsorted(layout, timeline, series, scales, prefix, descriptions))
     return Readings(descriptions, _checked(layout.source, rows), sorter.progress)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import sys
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import IO
@@ -39,8 +40,8 @@ def parquet(name: str, file: IO[bytes]) -> Iterator[bytes]:
         import pyarrow.parquet
     except ImportError:
         raise EdgewatchError(
-            f"{name}: reading Parquet needs the extra `parquet`; run pip install '.[parquet]' in edgewatch's"
-            " folder, or export the table as CSV"
+            f"{name}: reading Parquet needs the extra `parquet`; install edgewatch with it, or add it with:"
+            f" {sys.executable} -m pip install pyarrow"
         ) from None
     try:
         table = pyarrow.parquet.ParquetFile(file, pre_buffer=False)

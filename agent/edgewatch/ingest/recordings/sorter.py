@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -12,11 +12,13 @@ from edgewatch.errors import EdgewatchError
 class Sorter:
     """Sorts (time, key, value) by time in a temporary file, so memory stays flat. Ties keep their order."""
 
-    def __init__(self) -> None:
+    def __init__(self, reading: Callable[[], float | None]) -> None:
+        self._reading = reading
         self._total = self._given = 0
 
     def progress(self) -> float:
-        return self._given / self._total if self._total else 0.0
+        """Reading the rows counts for a fifth, and taking them in order for the rest."""
+        return (1 + 4 * self._given / self._total) / 5 if self._total else (self._reading() or 0.0) / 5
 
     def sort(self, items: Iterable[tuple[float, Any, Any]]) -> Iterator[tuple[float, Any, Any]]:
         import sqlite3

@@ -30,7 +30,7 @@ Rows = Iterator[tuple[float, int, Floats]]  # with their line numbers
 def read_table(layout: Layout, timeline: Timeline, columns: Columns) -> Table:
     rows, progress = _timed(layout, timeline, columns), layout.source.progress
     if not timeline.in_order:
-        sorter = Sorter()
+        sorter = Sorter(progress)
         packed = sorter.sort((time, line, values.tobytes()) for time, line, values in rows)
         rows, progress = (
             ((time, line, np.frombuffer(data).copy()) for time, line, data in packed),

@@ -9,12 +9,13 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property, partial
 from itertools import chain
 
+from edgewatch.errors import InputError
 from edgewatch.ingest.payloads.rules import spell
 from edgewatch.ingest.recordings import dates
 from edgewatch.ingest.recordings.cells import is_number, read_cell
 from edgewatch.ingest.recordings.layout import TIME_NAME, Layout, Row
 from edgewatch.ingest.recordings.source import NoTable, quote
-from edgewatch.ingest.recordings.zones import zone_in_title
+from edgewatch.ingest.recordings.zones import given_zone, zone_in_title
 
 UNITS = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "hours": 3600.0}  # seconds
 SERIAL_DAYS = (32874.0, 73051.0)  # 1990 to 2100, as spreadsheets count days
@@ -95,6 +96,24 @@ def require_time(layout: Layout) -> None:
         layout.header_line,
         NoTable,
     )
+
+
+def read_limit(flag: str, text: str, timezone: str | None, whole_day: bool = False) -> float:
+    """The time that a flag gives. With `whole_day`, a date alone stands for its last moment."""
+    try:
+        if text.isdecimal() and not dates.is_compact(text):
+            return dates.unix_seconds(float(text))
+        if dates.needs_order(text):
+            raise ValueError(f"{quote(text)} does not begin with its year; write it like 2026-03-14")
+        zone = given_zone(timezone) if timezone else UTC
+        moment = dates.read_date(text, dates.YEAR_FIRST, zone)
+        if whole_day and not dates.has_time_of_day(text):
+            moment += timedelta(days=1, milliseconds=-1)
+        return dates.to_seconds(moment.replace(tzinfo=moment.tzinfo or zone))
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{flag}: {error}") from None
 
 
 def time_text(row: Row, columns: list[int]) -> str:
