@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from edgewatch.errors import EdgewatchError as EdgewatchError
     from edgewatch.errors import InputError as InputError
     from edgewatch.events import Event as Event
+    from edgewatch.frames import Findings as Findings
+    from edgewatch.frames import find_incidents as find_incidents
     from edgewatch.graph.conditions import Conditions as Conditions
     from edgewatch.graph.conditions import check_conditions as check_conditions
     from edgewatch.graph.correlation import correlation_matrix as correlation_matrix
@@ -24,11 +26,14 @@ if TYPE_CHECKING:
     from edgewatch.graph.path import lasso_with_edges as lasso_with_edges
     from edgewatch.graph.solution import Solution as Solution
     from edgewatch.graph.tree import tree_lasso as tree_lasso
+    from edgewatch.state.monitor_files import load_monitor as load_monitor
+    from edgewatch.state.monitor_files import save_monitor as save_monitor
 else:
     _MODULES = {
         "detect.monitor": "Monitor",
         "errors": "EdgewatchError InputError",
         "events": "Event",
+        "frames": "Findings find_incidents",
         "graph.conditions": "Conditions check_conditions",
         "graph.correlation": "correlation_matrix",
         "graph.covariance": "RunningCovariance",
@@ -37,6 +42,7 @@ else:
         "graph.path": "lasso_with_edges",
         "graph.solution": "Solution",
         "graph.tree": "tree_lasso",
+        "state.monitor_files": "load_monitor save_monitor",
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
     __all__ = sorted(_HOMES)
