@@ -13,10 +13,10 @@ KNOTS = 6  # local regressions of one sensor, across its range
 BATCH = 16  # samples that are summed at once
 # Check: {span in samples: threshold}. A threshold is in deviations of the healthy average over that span.
 THRESHOLDS = {
-    "level": {4: 6.5, 16: 8.0, 64: 5.0, 256: 6.0},
-    "misfit": {32: 9.0, 256: 7.5},
-    "noise": {4: 7.5, 16: 8.0, 64: 8.5},
-    "activity": {48: 4.2},
+    "level": {4: 6.5, 16: 8.0, 64: 5.0, 256: 4.5},
+    "misfit": {32: 9.0, 256: 6.5},
+    "noise": {4: 7.5, 16: 9.0, 64: 8.5},
+    "activity": {48: 4.2, 160: 4.2},
     "shift": {1: 4.8},
     "stuck": {1: 6.5},
     "implausible": {1: 4.0},
@@ -98,7 +98,7 @@ class Tuning:
     longest_calm: float = 64.0  # samples of it at most, and half as many at least, weighted by their exposure
     brief: float = 32.0  # samples of a fault, within which other conditions still count as evidence
     lull: float = 1.5  # times the longest pause of a fault, for which its incident stays open
-    soon: float = 5.0  # times its length, within which a fault that has cleared counts as having paused
+    soon: float = 3.0  # times its length, within which a fault that has cleared counts as having paused
     return_time: float = 2 * DAY  # that at most; a fault that is back within it is expected back again
     quarantine: int = (
         384  # samples for which a blamed sensor's neighbours do not train, and it has no stand-in

@@ -49,9 +49,8 @@ class Incident(PerSensor):
             self.lull, self.pause = max(self.lull, self.pause), 0
             self.shown, self.calm = self.age, 0
         elif self.stage == "recovering" or not some(suspect) or some(weights > tuning.witness):
-            self.calm += np.average(
-                weights * ~suspect, weights=detector.exposure.strength[members].clip(1) ** 2
-            )
+            strength = detector.exposure.strength[members].clip(1)
+            self.calm += float(np.average(weights * ~suspect, weights=strength**2))
             self.pause += 1
         if not self.pause:
             detector.exposure.learn(members, detector.baseline)

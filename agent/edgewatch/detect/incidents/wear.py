@@ -55,12 +55,14 @@ class Wear(PerSensor):
 
     def follow(self, incident: Wearing, context: Context) -> Cause:
         """What the latest batch means for an incident."""
-        score, calm = self.reference.score[incident.members[0]], context.detector.tuning.calm
-        if score < calm:
-            return "stayed calm" if score < calm / 2 and incident.stage == "recovering" else "calm"
+        first, reference = incident.members[0], self.reference
+        if (
+            abs(reference.means[Z, :, first]) < context.detector.tuning.calm / 2 * reference.limit[first]
+        ).all():
+            return "stayed calm" if incident.stage == "recovering" else "calm"
         listed = {suspect.name for suspect in incident.event.sensors}
         joined = any(context.name(k) not in listed for k in incident.members[:LISTED])
-        grown = self._size(incident.members[0], context) > GROWTH * (incident.event.size or 0)
+        grown = self._size(first, context) > GROWTH * (incident.event.size or 0)
         return "changed" if incident.stage == "showing" and (joined or grown) else "shows"
 
     def culprit(self, detector: Detector, drifting: Mask) -> int | None:
