@@ -118,3 +118,6 @@ class Health:
     save_time: float | None = None  # Unix time of the last good save
     save_failures: int = 0
     save_error: str = ""  # empty while saving works
+    # Sentences by a fixed code. Both go into the verdict, and a failure also fails `/healthz`.
+    failures: Mapping[str, str] = field(default_factory=dict)
+    warnings: Mapping[str, str] = field(default_factory=dict)

@@ -6,11 +6,15 @@ import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
 from edgewatch.events import Change, State, Trouble
-from edgewatch.publish.topics import event_payload, graph_payload, headline, status_payload
+from edgewatch.publish.topics import event_payload, graph_payload, status, status_payload
 from tests.support.schema import SCHEMA, validate_event
 from tests.support.snapshots import HEALTH, HOSTILE, NOW, plant_names, snapshot
 
 NAMES = plant_names(10)
+
+
+def headline(state):
+    return status(state, HEALTH)["summary"]
 
 
 def test_status_has_the_promised_fields():

@@ -22,6 +22,7 @@ Pattern = Annotated[str, Argument(help="A sensor's name, as the page shows it; *
 
 COMMANDS: list[Callable[..., None]] = []
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+DETAILED = "incidents", "paused", "muted", "save"  # reasons of the verdict that have lines of their own
 SHARED = {
     "broker": options.Broker,
     "name": options.Name,
@@ -68,6 +69,8 @@ def _describe(status: dict[str, Any]) -> list[str]:
     lines = [
         f"{status['name']} is {status['phase']}: {status['sensors']:,} sensors, {status['samples']:,} samples"
     ]
+    verdict = status.get("verdict", {"reasons": ()})  # an agent of 0.1.0 has none
+    lines += [f"  {reason['text']}" for reason in verdict["reasons"] if reason["code"] not in DETAILED]
     if status["paused_until"]:
         lines.append(f"  Paused until {status['paused_until']}")
     for group in status["groups"]:
@@ -99,7 +102,12 @@ def _describe(status: dict[str, Any]) -> list[str]:
         lines.append(f"{incident['id']}{' (acknowledged)' * incident['acknowledged']}: {incident['summary']}")
         lines += [f"  {'; '.join(facts)}"] * bool(facts)
     if not status["incidents"]:
-        lines.append("No open incident" + " among the sensors that are not muted" * bool(status.get("mutes")))
+        scope = (
+            f"; {verdict['watched']:,} of {status['sensors']:,} sensors are watched"
+            if verdict["reasons"]
+            else ""
+        )
+        lines.append(f"No open incident{scope}")
     return lines
 
 

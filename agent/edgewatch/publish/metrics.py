@@ -10,6 +10,7 @@ from typing import get_args
 
 from prometheus_client import Metric, ProcessCollector, generate_latest
 
+from edgewatch.publish.verdict import LEVELS, Verdict, judge
 from edgewatch.snapshot import Health, Phase, SensorState, Snapshot
 
 HEADERS = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
@@ -30,6 +31,7 @@ class _Scrape:
     health: Health
 
     def collect(self) -> Iterator[Metric]:
+        yield from _verdict(judge(self.snapshot, self.health))
         for part in (_learning, _sensors, _edges, _incidents):
             yield from part(self.snapshot)
         yield from _daemon(self.health)
@@ -48,6 +50,14 @@ def _family(name: str, meaning: str, series: Series) -> Metric:
 
 def _single(name: str, meaning: str, value: float | None) -> Metric:
     return _family(name, meaning, [({}, value)])
+
+
+def _verdict(verdict: Verdict) -> Iterator[Metric]:
+    levels = (({"level": level}, level == verdict.level) for level in LEVELS)
+    yield _family("verdict", "1 for the level of the agent's verdict, 0 for the others.", levels)
+    reasons = (({"reason": reason.code, "level": reason.level}, 1) for reason in verdict.reasons)
+    yield _family("verdict_reason", "1 for each reason why the verdict is not ok.", reasons)
+    yield _single("sensors_watched", "Sensors whose change would raise an alert now.", verdict.watched)
 
 
 def _learning(snapshot: Snapshot) -> Iterator[Metric]:

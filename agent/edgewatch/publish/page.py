@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from edgewatch.publish.document import overview, render
-from edgewatch.publish.topics import headline
 from edgewatch.snapshot import Health, Snapshot
 
 HEADERS = {
@@ -15,5 +14,6 @@ HEADERS = {
 
 def render_page(snapshot: Snapshot, health: Health) -> bytes:
     """The page. It keeps itself up to date by fetching its own address again."""
-    data = overview(snapshot, health) | {"connected": health.connected}
-    return render(health.name, headline(snapshot), data, ("page.js",))
+    data = overview(snapshot, health)
+    data["connected"] = health.connected
+    return render(health.name, data["status"]["summary"], data, ("page.js",))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
 import orjson
 
-from edgewatch.events import SCHEMA, Event, duration, iso
+from edgewatch.events import SCHEMA, Event, iso
+from edgewatch.publish.verdict import Verdict, judge
 from edgewatch.snapshot import Health, Snapshot
 
 
@@ -30,27 +32,19 @@ class Topics:
         return f"{self.prefix}response/{command}"
 
 
-def headline(snapshot: Snapshot) -> str:
-    """What matters most, in one line: the first of the ranked incidents, if there is one."""
-    if snapshot.incidents:
+def headline(snapshot: Snapshot, verdict: Verdict) -> str:
+    """What matters most, in one line: the first of the ranked incidents, unless the agent itself fails."""
+    if snapshot.incidents and verdict.level != "failure":
         others = len(snapshot.incidents) - 1
         return snapshot.summary(snapshot.ranked[0]) + (f" (and {others} more)" if others else "")
-    if snapshot.paused_until is not None:
-        return f"Paused for another {duration(snapshot.paused_until - snapshot.time)}"
-    if snapshot.dormant and not snapshot.groups:
-        return "Watching nothing: the settings leave every learned sensor dormant"
-    if not snapshot.sensors:
-        return "Waiting for the first readings"
-    if snapshot.phase == "learning":
-        return f"Learning what is normal: {int(100 * snapshot.progress)}%"
-    if muted := sum(sensor.state == "muted" for sensor in snapshot.sensors):
-        return f"No open incident, but {muted:,} {'sensor is' if muted == 1 else 'sensors are'} muted"
-    return "No open incident"
+    if verdict.reasons and verdict.reasons[0].code == "muted":
+        return f"No open incident, but {verdict.headline}"
+    return verdict.headline
 
 
 def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
     """The agent's state. Its size does not grow with the number of healthy sensors."""
-    states = Counter(sensor.state for sensor in snapshot.sensors)
+    states, verdict = Counter(sensor.state for sensor in snapshot.sensors), judge(snapshot, health)
     return {
         "schema": SCHEMA,
         "name": health.name,
@@ -59,7 +53,8 @@ def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
         "progress": _progress(snapshot.progress),
         "seconds_left": _seconds_left(snapshot),
         "paused_until": _moment(snapshot.paused_until),
-        "summary": headline(snapshot),
+        "summary": headline(snapshot, verdict),
+        "verdict": asdict(verdict),
         "messages": snapshot.messages,
         "samples": snapshot.samples,
         "sensors": len(snapshot.sensors) - states["set aside"],

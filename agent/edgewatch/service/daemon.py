@@ -231,7 +231,9 @@ class Daemon(ExitStack):
         """For the HTTP thread: why the agent is not healthy, if it is not."""
         if (pause := self.clock.monotonic() - self._turn_started) > STALL:
             return f"the main loop has stood still for {pause:.0f} seconds"
-        return "" if self.connection.connected else self.connection.error or "not connected to the broker yet"
+        if not self.connection.connected:
+            return self.connection.error or "not connected to the broker yet"
+        return "; ".join(self.health().failures.values())
 
     def _tell(self, events: list[Event]) -> None:
         if events:
