@@ -72,7 +72,10 @@ class Settings:
 
     def subscribes(self, topic: str) -> bool:
         """Whether the broker would send this topic."""
-        return "#" in self.topics or matches(self.topics, topic)
+        # A shared subscription has a prefix, and RabbitMQ takes a point for a slash.
+        filters = tuple(re.sub(r"^\$(share/[^/]+|queue)/", "", each) for each in self.topics)
+        slashed = tuple(each.replace(".", "/") for each in filters)
+        return "#" in filters or matches(filters, topic) or matches(slashed, topic.replace(".", "/"))
 
     def left_out(self, source: str) -> str:
         """Why the sensor that arrives as `source` is not watched, or nothing if it is."""

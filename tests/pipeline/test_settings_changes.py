@@ -9,6 +9,7 @@ import pytest
 
 from edgewatch.demo.plant import Plant
 from edgewatch.errors import InputError
+from edgewatch.ingest.message import Description
 from edgewatch.pipeline import Pipeline
 from edgewatch.settings import GroupSettings, Settings
 from edgewatch.state import codec
@@ -261,3 +262,24 @@ def test_a_sensor_that_keep_no_longer_covers_is_dormant_and_not_silent():
     assert "no longer under keep" in run.snapshot.notices[0]
     run.pipeline.configure(Settings(tick=1, keep=("*/rssi",)))
     assert list(run.sensors) == ["a", "a/rssi"]
+
+
+@pytest.mark.parametrize("topic_known", [True, False], ids=["read before", "from an older state"])
+@pytest.mark.parametrize("topic", ["plant/+", "$share/agents/plant/#"])
+def test_narrower_topics_make_only_the_sensors_left_out_dormant(topic, topic_known):
+    run = Run(stream("plant/a", every(1, 100)), stream("office/b", every(1, 100)), tick=1)
+    for sensor in () if topic_known else run.pipeline.roster.registry.sensors:
+        sensor.description = Description()
+    run.pipeline.configure(Settings(tick=1, topics=(topic,)))
+    assert (list(run.sensors), run.snapshot.dormant) == (["plant/a"], 1)
+    assert not run.feed(stream("plant/a", every(1, 200, 100))).events
+
+
+def test_a_secret_that_an_older_release_learned_is_dormant_until_it_is_kept():
+    run = Run(stream("a", every(1, 100)), stream("door/pin", every(1, 100)), tick=1, keep=("*/pin",))
+    run.pipeline.roster.registry.members["door/pin"].description = Description()
+    run.pipeline.configure(Settings(tick=1))
+    assert "set aside as a secret" in run.snapshot.notices[0]
+    assert [view.value for view in run.snapshot.sensors if view.name == "door/pin"] == [None]
+    run.pipeline.configure(Settings(tick=1, keep=("*/pin",)))
+    assert list(run.sensors) == ["a", "door/pin"]

@@ -148,7 +148,7 @@ def _read(stack: ExitStack, recording: "Recording", census: "Census") -> Iterato
 def _drop_numbered(census: "Census") -> None:
     """Until an `id` is known to number the messages, each gives new names. Those are never watched."""
     numbering, tallies = census.reader.numbering, census.tallies
-    if numbering.counting:
+    if numbering.counting or numbering.presumed:
         for name in [name for name in tallies if numbering.is_superseded(name, tallies)]:
             del tallies[name]
             census.aside[name] = "named by a message's number"
@@ -157,8 +157,10 @@ def _drop_numbered(census: "Census") -> None:
 def _tell_rising(census: "Census") -> None:
     from edgewatch.ingest.payloads.numbering import RISES, SECONDS
 
-    runs = census.reader.numbering.runs
-    if rising := [place for place, (_, rises, _) in runs.items() if rises >= SUSPECT_RISES]:
+    runs, presumed = census.reader.numbering.runs, census.reader.numbering.is_presumed
+    if rising := [
+        place for place, (_, rises, _) in runs.items() if rises >= SUSPECT_RISES and not presumed(place)
+    ]:
         tell(
             f"On {printable(rising[0])} the `id` keeps rising, and is listed as a device each time."
             f" If it numbers the messages, it leaves the names after {RISES} of them and {duration(SECONDS)}."

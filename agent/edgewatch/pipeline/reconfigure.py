@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from edgewatch.ingest.payloads.rules import spell
+from edgewatch.ingest.payloads.vocabulary import PRIVATE
 from edgewatch.ingest.registry import Sensor
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.notices import listed
@@ -89,11 +91,17 @@ def _place(roster: Roster, group: Group, givers: Mapping[str, str]) -> Iterator[
 
 def _unread(settings: Settings, sensor: Sensor) -> str:
     """Why a sensor's readings will no longer arrive, if they will not."""
-    topic = sensor.description.topic
-    if topic is not None and not settings.subscribes(topic):
+    topic, levels = sensor.description.topic, sensor.source.split("/")
+    # Until a message has been read for a sensor, its topic is only known to be a start of its name.
+    topics = [topic] if topic is not None else ["/".join(levels[: k + 1]) for k in range(len(levels))]
+    if not (any(map(settings.subscribes, topics)) or (topic is None and sensor.trial)):
         return "its topic is not among the settings' topics"
-    if sensor.description.kept and not any(fnmatchcase(sensor.source, glob) for glob in settings.keep):
+    if any(fnmatchcase(sensor.source, glob) for glob in settings.keep):
+        return ""
+    if sensor.description.kept:
         return "no longer under keep in the settings"
+    if reason := PRIVATE.judge(spell(sensor.source)):
+        return f"set aside as {reason}, unless it is under keep in the settings"
     return ""
 
 

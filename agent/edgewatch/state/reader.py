@@ -5,6 +5,7 @@ from edgewatch.ingest.payloads.declarations import Declarations
 from edgewatch.ingest.payloads.homie import Homie
 from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.sparkplug import Birth, Sparkplug
+from edgewatch.ingest.payloads.tags import Tags
 from edgewatch.state.common import DESCRIPTION
 from edgewatch.state.schema import FLAG, INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Row, Table
 
@@ -26,7 +27,13 @@ READER = Record(
     refused=Table(INTEGER),
     sparkplug=BIRTHS,
     homie=Record(Homie, verdicts=Table(TEXT)),
-    numbering=Record(Numbering, runs=Table(Row((INTEGER, INTEGER, NUMBER))), counting=Many(TEXT, set)),
+    numbering=Record(
+        Numbering,
+        runs=Table(Row((INTEGER, INTEGER, NUMBER))),
+        counting=Many(TEXT, set),
+        presumed=Added(Table(FLAG), lambda _: {}),
+    ),
+    tags=Added(Record(Tags, names=Table(Table(TEXT))), lambda _: Tags()),
     declarations=Added(
         Record(Declarations, topics=Table(Table(DESCRIPTION)), count=INTEGER), lambda _: Declarations()
     ),

@@ -17,6 +17,7 @@ EUI = "02a1b2c3d4e5f607"
 RPC = {"src": "shellyplus-1", "dst": "shellyplus-1/events"}
 UPLINK = {"end_device_ids": {"device_id": "well"}, "received_at": ISO}
 UA = {"MessageId": "9", "MessageType": "ua-data", "PublisherId": "plc"}
+MESH = {"from": 11, "to": 4294967295, "id": 99123123, "channel": 0, "sender": "!0200000b"}
 TAG = "02:00:00:00:00:02"
 RUUVI = {"gw_mac": "02:00:00:00:00:01", "rssi": -50, "gwts": "1779000000", "cnt": "55", "coords": ""}
 
@@ -152,7 +153,10 @@ SAMPLES = {
         ("s", [{"bn": "urn:a:", "n": "t", "u": "Cel", "v": 2, "t": 0}, {"n": "t", "v": 1, "t": -60}], {"s/urn:a:t": 2}),
         ("s", [{"bn": "urn:a:heat", "bt": NOW, "bu": "W"}, {"v": 5}, {"n": "2", "bs": 10, "s": 4}], {"s/urn:a:heat": 5, "s/urn:a:heat2/sum": 14}),
         ("s", [{"n": "door", "vb": False}, {"n": "tag", "vd": "1234"}], {"s/door": 0}),
-        ("s", [{"bn": "urn:a", "bu": "%RH", "v": 20}, {"u": "lon", "v": 24}, {"u": "lat", "v": 60}], {"s/urn:a": 20, "s/urn:a/lon": 24, "s/urn:a/lat": 60}),
+        ("s", [{"bn": "urn:a", "bu": "%RH", "v": 20}, {"u": "lon", "v": 24}, {"u": "lat", "v": 60}], {"s/urn:a": 20}),
+        ("s", [{"n": "urn:a", "u": unit, "t": NOW, "v": v} for v, unit in enumerate(["%RH", "lon", "lat", "Cel"])], {"s/urn:a/%RH": 0, "s/urn:a/Cel": 3}),
+        ("s", [{"bt": NOW - 9e3}, {"n": "a", "v": 1}, {"n": "b", "u": "W", "v": 2}], {"s/a": 1, "s/b": 2}),
+        ("s", [{"bt": NOW - 9e3}], {}),
         ("s", {"bn": "old/", "e": [{"n": "a", "v": 1}]}, {"s/old/a": 1}),
     ],
     "opc ua": [
@@ -221,7 +225,44 @@ SAMPLES = {
         ("domoticz/out", {"Battery": 255, "RSSI": 12, "dtype": "Temp", "hwid": "3", "id": "82001", "idx": 28, "name": "Loft", "nvalue": 0, "svalue1": "4.5", "unit": 1}, {"@/28/Loft/nvalue": 0, "@/28/Loft/svalue1": 4.5}),
         ("msh/2/json/a/!0200000b", {"from": 11, "to": 12, "id": 99123123, "sender": "!0200000b", "payload": {"temperature": 4, "air_util_tx": 1}}, {"msh/2/json/a/11/temperature": 4}),
     ],
+    "meshtastic": [
+        ("msh/2/json/a/!0200000b", MESH | {"type": "", "hop_start": 3, "hops_away": 1}, {}),
+        ("msh/2/json/a/!0200000b", MESH | {"type": "text", "payload": 42}, {}),
+        ("msh/2/json/a/!0200000b", MESH | {"payload": {"voltage": 4.1, "battery_level": 90, "uptime_seconds": 5}}, {}),
+        ("msh/2/json/a/!0200000b", MESH | {"payload": {"voltage": 12.6, "current": 2}}, {"msh/2/json/a/11/voltage": 12.6, "msh/2/json/a/11/current": 2}),
+        ("msh/2/json/a/!0200000b", MESH | {"payload": {"route": [4, 5], "route_back": [5], "snr_towards": [6.5, 2]}}, {}),
+        ("msh/2/json/a/!0200000b", MESH | {"payload": {"node_id": 11, "node_broadcast_interval_secs": 900, "neighbors": [{"node_id": 4, "snr": 3}]}}, {}),
+        ("msh/2/json/a/!0200000b", MESH | {"payload": {"latitude_i": 101250000, "longitude_i": 203750000, "altitude": 4, "PDOP": 140, "sats_in_view": 7}}, {}),
+    ],
+    "joined values": [
+        ("t", "47.5;-;on;ok", {"t/0": 47.5, "t/2": 1}),
+        ("t", "1,5|2,5|", {"t/0": 1.5, "t/1": 2.5}),
+        ("t", "21.5,48,1013.2", {"t/0": 21.5, "t/1": 48, "t/2": 1013.2}),
+        ("t", "temp=21.5&hum=40&pin=1234", {"t/temp": 21.5, "t/hum": 40}),
+        ("t", "T:21.5, H:40", {"t/T": 21.5, "t/H": 40}),
+        ("t", f"{NOW}:51.3\0", {"t": 51.3}),
+        ("t", f"{NOW}:4:nan:6", {"t/0": 4, "t/2": 6}),
+        ("t", {"svalue": "21.5;40", "note": "step 3; then 4", "clock": "12:30:15"}, {"t/svalue/0": 21.5, "t/svalue/1": 40}),
+    ],
+    "quality and error codes": [
+        ("t", [{"id": k, "qc": k, "qx": 7, "val": 5} for k in range(4)], {"t/2": 5, "t/3": 5}),
+        ("t", {"flow": 2, "quality": 192, "flow_quality_code": 3, "errors": {"head": 3002}}, {"t/flow": 2}),
+        ("t", {"s": 1, "t": 0, "q": 0, "c": 1, "ai1": 2.5, "ai_st1": 1}, {"t/ai1": 2.5}),
+        ("t", {"source": {"pgn": 130312, "src": "42", "voltage": 12.5}}, {"t/source/voltage": 12.5}),
+    ],
+    "secrets and whereabouts": [
+        *(("t", {key: 4711, "x": 1}, {"t/x": 1}) for key in ("pin", "PIN", "password", "wifiPassword", "user_pin", "access_token", "apiKey", "pinCode", "otp", "card_number")),
+        *(("t", {key: 10.125, "x": 1}, {"t/x": 1}) for key in ("lat", "lng", "lon", "Latitude", "gps_lat", "gpsLongitude")),
+        ("t", {"location": [10.125, 20.375], "gps": "10.1,20.3,64", "geometry": {"coordinates": [1.5, 2.5]}}, {}),
+        ("t", [{"name": "password", "value": "4711"}], {}),
+        ("owntracks/a/phone", {"_type": "location", "lat": 10.125, "lon": 20.375, "alt": 64, "vel": 3}, {}),
+        ("homeassistant/device_tracker/phone/state", "home", {}),
+        ("t", {"pin4": 1, "door_pin_state": 1, "write_lat": 2, "altitude": 3, "pass": 9}, {"t/pin4": 1, "t/door_pin_state": 1, "t/write_lat": 2, "t/altitude": 3, "t/pass": 9}),
+    ],
     "whose values": [
+        ("t", {"node": "plc", "group": "oven", "values": {"x": 1}, "metas": {"x": {"q": 3}}}, {"t/plc/oven/values/x": 1}),
+        ("t/plc/oven", {"node": "plc", "group": "oven", "values": {"x": 1}}, {"t/plc/oven/values/x": 1}),
+        ("t", {"node": "plc", "group": "oven", "tags": [{"name": "x", "value": 1}, {"name": "y", "error": 3002}]}, {"t/plc/oven/tags/x": 1}),
         *(("t", {key: "a7", "x": 1}, {"t/a7/x": 1}) for key in ("turbine_id", "chipId", "imei", "uid", "address", "gateway")),
         ("t", {"entity_id": "sensor.a", "state": "4"}, {"t/sensor.a/state": 4}),
         ("t", {"gateway": "g", "device": "a", "x": 1}, {"t/a/x": 1}),

@@ -83,12 +83,12 @@ def test_stamps():
 
 def test_homie_declarations():
     reader = PayloadReader()
-    assert read("homie/a/n/pin", "1234", reader)
-    read("homie/a/n/pin/$datatype", "string", reader)
-    read("homie/a/n/pin/$settable", "true", reader)
-    assert not read("homie/a/n/pin", "1234", reader)
-    read("homie/a/n/pin/$datatype", "float", reader)
-    assert read("homie/a/n/pin", "1234", reader)
+    assert read("homie/a/n/lot", "1234", reader)
+    read("homie/a/n/lot/$datatype", "string", reader)
+    read("homie/a/n/lot/$settable", "true", reader)
+    assert not read("homie/a/n/lot", "1234", reader)
+    read("homie/a/n/lot/$datatype", "float", reader)
+    assert read("homie/a/n/lot", "1234", reader)
     properties = {"goal": {"datatype": "float", "settable": True}, "note": {"datatype": "string"}}
     read("homie/5/b/$description", {"version": 7, "nodes": {"n": {"properties": properties}}}, reader)
     assert read("homie/5/b/n/goal", "20", reader)[0].kind == "setpoint"

@@ -1,4 +1,4 @@
-"""From bytes that are not strict JSON to a document: firmware's JSON, a bare value or line protocol."""
+"""From bytes that are not strict JSON to a document: firmware's JSON, bare values or line protocol."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from edgewatch.ingest.payloads.joined import split
 from edgewatch.ingest.payloads.limits import MAX_FIELDS, TOO_DEEP, TOO_MANY, UNREADABLE, Refused
 from edgewatch.ingest.payloads.values import GAPS, read_text
 
@@ -49,11 +50,13 @@ def decode(payload: bytes) -> Any:
         return value
     if text.lower() in GAPS or text.lower() in ("online", "offline"):
         return None
-    if not 0 < (fields := text.count("=")) <= MAX_FIELDS:
-        raise Refused(TOO_MANY if fields else UNREADABLE)
+    if (fields := text.count("=")) > MAX_FIELDS:
+        raise Refused(TOO_MANY)
     lines = (_LINE.fullmatch(line.strip()) for line in text.split("\n") if not line.startswith("#"))
-    if found := Points(_point(line) for line in lines if line):
+    if fields and (found := Points(_point(line) for line in lines if line)):
         return found
+    if joined := split(text):
+        return joined
     raise Refused(UNREADABLE)
 
 

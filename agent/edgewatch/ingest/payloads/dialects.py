@@ -22,6 +22,7 @@ from edgewatch.ingest.payloads.vocabulary import (
     SETTING,
     TIMESTAMP,
     TWIN,
+    WHEREABOUTS,
 )
 
 
@@ -104,9 +105,17 @@ _Z_WAVE = Rules(
     ("counter", r"/value/6553[678]/"),  # an electric meter's kWh
 )
 _SENML = Rules(("counter", leaf("sum")))
+SENML = Dialect("SenML", keys="bn, n u v, n vb, n vs, n vd", unwrap=envelopes.senml, rules=_SENML)
+INDUSTRIAL_EDGE = Dialect(
+    "Siemens Industrial Edge",
+    topic=r"(?:^|/)ie/[dms]/j/",
+    rules=Rules((DISCOVERY, r"/ie/[ms]/j/.*/$"), (IDENTIFIER, leaf("rseq md_hash_ver"))),
+    renames=((r"/records/(?:\d+/)?vals/", "/vals/"),),
+)
 
 DIALECTS = (
     SPARKPLUG,
+    INDUSTRIAL_EDGE,
     Dialect(
         "Zigbee2MQTT",
         topic=r"(?:^|/)(?:zigbee2mqtt|z2m)[^/]*/",
@@ -253,13 +262,21 @@ DIALECTS = (
         renames=((r"(?:/Value|/Body)+(?=(?:/\d+)?$)", ""),),
     ),
     Dialect("Telegraf", keys="fields name", unwrap=envelopes.telegraf, records=False),
-    Dialect("SenML", keys="bn, n u v, n vb, n vs, n vd", unwrap=envelopes.senml, rules=_SENML),
+    SENML,
     Dialect(
         "SenML with few labels",
         keys="bt n, bu, bv, bver, n v, n s",
         only="bt bu bv bs bver n u v vb vs vd s t ut ct e",
         unwrap=envelopes.senml,
         rules=_SENML,
+    ),
+    Dialect("Neuron", keys="node group values", rules=Rules((DISCOVERY, level("metas")))),
+    Dialect("Advantech WISE", keys="s t q c", rules=Rules((ERROR, leaf(r"[stqc] \w+_st\d+")))),
+    Dialect(
+        "OwnTracks",
+        topic=r"(?:^|/)owntracks/",
+        keys="_type lat lon",
+        rules=Rules((WHEREABOUTS, "/")),
     ),
     Dialect("Kepware", keys="timestamp values", rules=Rules((FIRMWARE, r"/_(?:system|statistics|hints)/"))),
     Dialect(
@@ -268,6 +285,7 @@ DIALECTS = (
         rules=Rules(
             (EVENT, rf"^/{_HOME_ASSISTANT}/(?:automation|script|scene|update|button|event|media_player)/"),
             (DISCOVERY, rf"^/{_HOME_ASSISTANT}/zone/"),
+            (WHEREABOUTS, rf"^/{_HOME_ASSISTANT}/(?:device_tracker|person)/"),
             (FORECAST, r"/sensor/\w+/(?:raw_)?(?:today|tomorrow)/\d+/"),
             (FIRMWARE, leaf("sensor/loop_time")),
             (
@@ -389,13 +407,16 @@ DIALECTS = (
     ),
     Dialect(
         "Meshtastic",
-        keys="from to sender payload",
-        unwrap=envelope(body="payload", device="from"),
+        keys="from to sender payload, from to sender id",
+        unwrap=envelopes.meshtastic,
         records=False,
         rules=Rules(
             _SMALL_BATTERY,
-            (RADIO, leaf(r"air_util_tx channel_utilization precision_bits neighbors_count neighbors/.*")),
-            (IDENTIFIER, leaf("hardware role (?:short|long)_name text")),
+            (RADIO, leaf("air_util_tx channel_utilization neighbors_count *_interval_secs num_* sats_*")),
+            (RADIO, leaf("hops?_* next_hop relay_node precision_bits [phv]dop error_reason")),
+            (RADIO, r"/\d+/" + any_of("neighbors route_* snr_*") + "/"),
+            (WHEREABOUTS, leaf("altitude_* ground_(?:speed|track)")),
+            (IDENTIFIER, leaf("hardware role (?:short|long)_name text expire locked_to gpio_mask")),
         ),
         renames=((r"/![0-9a-f]{8}/", "/"),),
     ),

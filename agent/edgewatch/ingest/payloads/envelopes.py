@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from edgewatch.ingest.payloads.values import read_stamp
 SENML_ABSOLUTE = 2**28  # seconds; a smaller SenML time is relative to now (RFC 8428, 4.5.3)
 UA_SHORT_STATUS = range(0x4000, 0x10000)  # Uncertain or Bad, where only a status's upper half is sent
 
+MESHTASTIC_NODE = {"battery_level", "channel_utilization", "air_util_tx", "uptime_seconds"}  # its own metrics
 RUUVI_5 = re.compile(r"1BFF990405([0-9A-F]{24})[0-9A-F]{22}", re.IGNORECASE)  # maker, format and measurements
 RUUVI_FIELDS = (  # each one's name, counts to the unit, offset, and the count for "not available"
     ("temperature", 200, 0, -0x8000),
@@ -86,11 +88,17 @@ def telegraf(document: Any, now: float) -> Iterator[Entry]:
 def senml(document: Any, now: float) -> Iterator[Entry]:
     """RFC 8428, and the draft before it, which keeps the records under `e`."""
     records = _objects(document)
-    base: dict[str, Any] = {"bn": "", "bt": 0, "bv": 0, "bs": 0}
+    base: dict[str, Any] = {"bn": "", "bt": 0, "bv": 0, "bs": 0, "bu": None}
+    units: dict[str, set[str]] = defaultdict(set)
+    resolved = []
     for record in records + _objects(records[0].get("e")):
-        base |= {label: record[label] for label in base if label in record}
+        base = base | {label: record[label] for label in base if label in record}
         name = f"{base['bn']}{record.get('n', '')}"
-        if "u" in record and not record.get("n"):  # one name may carry several quantities
+        resolved.append((name, record, base))
+        units[name] |= {record.get("u", base["bu"])} - {None}
+    for name, record, base in resolved:
+        # One name may carry several quantities, which their units tell apart.
+        if "u" in record and (not record.get("n") or len(units[name]) > 1 or record["u"] in ("lat", "lon")):
             name = f"{name.rstrip('/')}/{record['u']}"
         time = base["bt"] + record.get("t", 0)
         stamp = now + time if time < SENML_ABSOLUTE else read_stamp(time)
@@ -98,6 +106,23 @@ def senml(document: Any, now: float) -> Iterator[Entry]:
             yield Entry((), name or None, base["bv"] + value if type(value) in (int, float) else value, stamp)
         if "s" in record:
             yield Entry((), f"{name}/sum", base["bs"] + record["s"], stamp)
+
+
+def is_senml_after_base_time(records: list[Any]) -> bool:
+    """Whether this is a pack whose first record only has `bt`, which alone could be any sensor."""
+    first = records[0]
+    if not (type(first) is dict and len(first) == 1 and "bt" in first):
+        return False
+    return any(not record.keys().isdisjoint(("v", "vb", "vs", "vd", "s")) for record in _objects(records))
+
+
+def meshtastic(document: Any, now: float) -> Iterator[Entry]:
+    """A packet that the gateway could not decode has no payload, and a chat message has no fields."""
+    for packet in _objects(document):
+        if type(fields := packet.get("payload")) is dict:
+            if not MESHTASTIC_NODE.isdisjoint(fields):  # a sensor's `voltage` comes in another packet
+                fields = {"battery_voltage" if key == "voltage" else key: v for key, v in fields.items()}
+            yield Entry((str(packet["from"]),), None, fields)
 
 
 def ruuvi(document: Any, now: float) -> Iterator[Entry]:

@@ -1,4 +1,4 @@
-"""The tree of names seen so far, each judged once. It is a cache: dropping it changes no result."""
+"""The tree of names seen so far, each judged once. It is a cache: dropping it changes no name."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from edgewatch.ingest.payloads import dialects
 from edgewatch.ingest.payloads.dialects import Dialect
 from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH, TOO_LONG
 from edgewatch.ingest.payloads.rules import as_kind, spell
-from edgewatch.ingest.payloads.sentinels import ANYWHERE, sentinels_of
+from edgewatch.ingest.payloads.sentinels import ANYWHERE, LEAST_REACH, NEAR, sentinels_of
 from edgewatch.ingest.payloads.shapes import Shape
+from edgewatch.ingest.payloads.sparkplug import original_topic
 from edgewatch.ingest.payloads.vocabulary import KIND_OF_NAME, NAMES, OWN, TOPICS
 
 CACHE_BYTES = 6 * 2**20  # holds a message with the most fields allowed; when it is full it starts afresh
-ENTRY_BYTES = 275  # one cached name or table of names, without its text
+ENTRY_BYTES = 340  # one cached name or table of names, without its text
 SHAPE_BYTES = 800  # one cached shape, without its keys
 KEY_BYTES = 180  # one key of a cached shape, without its text
 UNJUDGED = "not judged yet"
@@ -31,7 +32,8 @@ class Name:
 
     `left_out` is the reason to set aside all that lies beneath it, and `closed` the same unless `keep` may
     want some of that. `aside` is the reason to set aside a value found at it, whose sensor is called `text`.
-    A value between `low` and `high` needs no second look, and one of the `sentinels` is a gap.
+    Its readings so far, and what is near them, lie between `least` and `most`. A value between `low` and
+    `high` is in that range and none of the `sentinels`, and so needs no second look.
     Each is worked out when first needed, since most names are only a branch or only a leaf.
     A topic's units are looked for again at the time `review`.
     """
@@ -43,8 +45,10 @@ class Name:
         "dialect",
         "high",
         "kind",
+        "least",
         "left_out",
         "low",
+        "most",
         "path",
         "review",
         "sentinels",
@@ -60,7 +64,15 @@ class Name:
         self.kind: Kind | None = None
         self.below: dict[Step, Name] | None = None
         self.review = -math.inf
-        self.sentinels, self.low, self.high = ANYWHERE
+        self.sentinels = ANYWHERE
+        self.low = self.least = math.inf
+        self.high = self.most = -math.inf
+
+    def widen(self, value: float) -> None:
+        """Take a reading into the range."""
+        reach = NEAR * abs(value) + LEAST_REACH
+        self.least, self.most = min(self.least, value - reach), max(self.most, value + reach)
+        self.low, self.high = max(self.least, self.sentinels.low), min(self.most, self.sentinels.high)
 
 
 _TOO_LONG = Name("(a name that is too long)", dialects.GENERAL)
@@ -83,7 +95,8 @@ class Names:
         """`declared` is the verdict that follows from what the publisher said about this topic."""
         if len(topic) > MAX_NAME_LENGTH:
             return _TOO_LONG
-        name = self.topics[topic] = Name(topic, dialects.by_topic(topic))
+        path = original_topic(topic)
+        name = self.topics[topic] = Name(path, dialects.by_topic(path))
         name.kind = as_kind(declared)
         if name.dialect is not dialects.SPARKPLUG:  # whose levels are all names, apart from the verb
             name.left_out = TOPICS.judge(spell(topic)) or (None if name.kind else declared)
@@ -129,7 +142,7 @@ class Names:
         if verdict is None or as_kind(verdict):
             verdict = NAMES.judge(spelt) or verdict or KIND_OF_NAME.judge(spelt)
         name.kind = name.kind or as_kind(verdict)
-        name.sentinels, name.low, name.high = sentinels_of(spelt)
+        name.sentinels = sentinels_of(spelt)
         name.aside = name.left_out or (None if as_kind(verdict) else verdict)
         if name.aside and any(fnmatchcase(name.text, glob) for glob in self.keep):
             name.aside = None

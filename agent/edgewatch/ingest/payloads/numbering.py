@@ -13,6 +13,9 @@ from edgewatch.ingest.payloads.values import read_stamp
 RISES = 256  # more than a field bus has addresses
 SECONDS = 600.0
 MAX_PLACES = 4096
+# Beside a device's own address, a short run will do until an id comes again. Low ids are channels.
+RISES_BESIDE_ADDRESS = 2
+LAST_CHANNEL = 16
 
 _BASE_32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _TIMED = re.compile(
@@ -38,9 +41,19 @@ class Numbering:
 
     runs: dict[str, tuple[int, int, float]] = field(default_factory=dict)
     counting: set[str] = field(default_factory=set)  # for good, since a counter restarts with its device
+    presumed: dict[str, bool] = field(default_factory=dict)  # to count, after a short run; False for good
 
-    def note(self, place: str, number: int, time: float) -> None:
+    def is_presumed(self, place: str) -> bool:
+        return self.presumed.get(place, False)
+
+    def note(self, place: str, number: int, time: float, addressed: bool = False) -> None:
+        """Take in an id. It is `addressed` if a device's own address stands beside it."""
         last, rises, since = self.runs.get(place) or (number, 0, time)
+        if addressed and place in self.runs and (place in self.presumed or len(self.presumed) < MAX_PLACES):
+            if number <= last:
+                self.presumed[place] = False
+            elif number == last + 1 > LAST_CHANNEL and rises + 1 >= RISES_BESIDE_ADDRESS:
+                self.presumed.setdefault(place, True)
         if number <= last:
             rises, since = -1, time
         if rises + 1 >= RISES and time - since >= SECONDS and len(self.counting) < MAX_PLACES:
@@ -57,6 +70,6 @@ class Numbering:
         for k, level in enumerate(levels):
             if level.isdecimal() and (plain := "/".join(levels[:k] + levels[k + 1 :])) in names:
                 places = {"/".join(plain.split("/")[:end]) for end in range(k, len(levels))}
-                if not places.isdisjoint(self.counting):
+                if not places.isdisjoint(self.counting) or any(map(self.is_presumed, places)):
                     return True
         return False

@@ -13,12 +13,13 @@ from edgewatch.ingest.message import Description, Message, Reading
 from edgewatch.ingest.payloads.declarations import ENDINGS, Declarations, topics_of
 from edgewatch.ingest.payloads.decode import decode, spelt_document
 from edgewatch.ingest.payloads.describe import describe
-from edgewatch.ingest.payloads.dialects import SPARKPLUG
+from edgewatch.ingest.payloads.dialects import INDUSTRIAL_EDGE, SPARKPLUG
 from edgewatch.ingest.payloads.homie import ATTRIBUTES, Homie
 from edgewatch.ingest.payloads.limits import MAX_PAYLOAD_BYTES, REFUSALS, TOO_LARGE, UNREADABLE, Refused
 from edgewatch.ingest.payloads.names import CACHE_BYTES, Name, Names
 from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
+from edgewatch.ingest.payloads.tags import Tags
 from edgewatch.ingest.payloads.walk import Walk
 
 REVIEW = 3600.0  # seconds after which a topic is described again, in case its units have changed
@@ -42,6 +43,7 @@ class PayloadReader:
     homie: Homie = field(default_factory=Homie)
     numbering: Numbering = field(default_factory=Numbering)
     declarations: Declarations = field(default_factory=Declarations)
+    tags: Tags = field(default_factory=Tags)
     due: bool = field(default=False, compare=False)  # the message that was read last should be described
     names: Names = field(default_factory=Names, repr=False, compare=False)
 
@@ -84,7 +86,7 @@ class PayloadReader:
             found = self._described(name, message) if readings else {}
         return {
             each.name: replace(
-                found.get(each.name, Description()), topic=topic, kept=each.name in self.names.kept
+                found.get(each.name, Description()), topic=name.path, kept=each.name in self.names.kept
             )
             for each in readings
         }
@@ -137,6 +139,8 @@ class PayloadReader:
                     document = orjson.loads(payload)
                 except orjson.JSONDecodeError:
                     document = decode(payload)
+                if name.dialect is INDUSTRIAL_EDGE:
+                    document = self.tags.read(topic, document, remember)
                 walk.document(name, document)
         except MALFORMED as error:
             walk.found = []

@@ -81,10 +81,10 @@ STAMPS = "source_timestamp timestamp time_stamp ts time datetime date_time t tst
 VALUES = "value val measurement_value wert messwert valeur valor waarde"
 # These hold a lone value, or else an object of several.
 CARRIERS = {"data", "payload", "state", "reading", "sensor_value", "sensorValue"}
-QUALITIES = "quality q status status_code valid"
+QUALITIES = "quality q qc quality_code status status_code valid"
 DESCRIPTIONS = (
     "u units? uom einheit min max step scale precision decimals (?:ua|data)_type dimensions alias ack lc from"
-    " quality_detail server_timestamp (?:source|server)_picoseconds"
+    " quality_detail qx server_timestamp (?:source|server)_picoseconds"
 )
 # A field that adds nothing when these others stand beside it.
 REDUNDANT = {
@@ -96,18 +96,22 @@ REDUNDANT = {
 } | dict.fromkeys(
     ("year", "month", "day", "hour", "minute", "second"), (TIMESTAMP, {"year", "hour", "minute"})
 )
+# Beside one of these, `group` says which set of tags a message has.
+TAG_SETS = {"values", "tags", "metrics", "points"}
 # Beside one of these, `id` is that of a call or an event: JSON-RPC, Alink and CloudEvents.
 CALLS = {"jsonrpc", "params", "specversion"}
 
 UA_NOT_GOOD = 0x40000000  # OPC UA status codes from here on are Uncertain or Bad
 UA_LAST_NUMBER, UA_STRUCTURE = 11, 22  # built-in types; those between are texts, dates and ids
 DA_NOT_GOOD = range(0, 0x60, 4)  # OPC DA's Bad and Uncertain quality codes; `false` equals the first
+QC_UNCERTAIN = 1  # Siemens' `qc` is the top two bits of such a code
 
 _LONGEST_KEY = 24  # characters; no word above is longer
 _UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _MESSAGE_ID = re.compile(rf"{_UUID.pattern}|(?i:msg|message|evt|event|req|request)[-_]?\d+")
 _PASSING = re.compile(rf"{_UUID.pattern}|\d+(?:\.\d+){{3}}(?::\d+)?")
 _RESORTS = [(re.compile(f"/{any_of(words)}/"), test) for words, test in LAST_RESORTS]
+_ADDRESS = re.compile(rf"/{any_of('mac mac_address dev_eui eui imei serial serial_number sn')}/")
 _AIR = re.compile(r"(?i)air|aqi|co2|voc|pm_?\d")
 _ROLES = [RECORD_NAMING, STAMPS, VALUES, QUALITIES, DESCRIPTIONS, *(words for words, _ in NAMING)]
 _HOLDER = re.compile(any_of(HOLDERS), re.IGNORECASE)
@@ -132,6 +136,7 @@ class Shape:
     """The roles of an object's keys, worked out once for all objects that have those keys."""
 
     __slots__ = (
+        "addressed",
         "aside",
         "carrier",
         "holders",
@@ -168,6 +173,8 @@ class Shape:
         }
         self.qualities = having(QUALITIES)
         naming = {key: test for words, test in NAMING for key in having(words)}
+        if not TAG_SETS.isdisjoint(present):
+            naming |= dict.fromkeys(present & {"group", "group_name", "groupName"}, _word)
         if self.value:
             self.aside |= dict.fromkeys(having(DESCRIPTIONS, QUALITIES, RECORD_NAMING, STAMPS), DISCOVERY)
             naming |= {key: _anything for key in having(RECORD_NAMING) if key != self.variant}
@@ -178,6 +185,7 @@ class Shape:
         self.naming = sorted(naming.items(), key=lambda item: (_rank(item[0], THINGS.split("|")), item[0]))
         self.resorts = [(key, _RESORTS[k][1]) for k, key in sorted(resorts)]
         self.id = next((key for key in naming if key.lower() == "id"), None)
+        self.addressed = bool(self.id and not self.value and any(_ADDRESS.match(spell(k)) for k in keys))
         self.carrier = min(others) if len(others) == 1 and others <= CARRIERS and not self.value else None
         self.labels = having(RECORD_NAMING) if self.carrier else []
         self.rest = [(key, _unmistakable(key, present)) for key in keys if key not in self.aside]
@@ -227,6 +235,8 @@ class Shape:
             if is_bad_status(quality) or (quality in (False, "false") and key in ("q", "valid") and coded):
                 return True
             if coded and key[0] in "qQ" and isinstance(quality, int) and quality in DA_NOT_GOOD:
+                return True
+            if key == "qc" and quality == QC_UNCERTAIN:
                 return True
         return False
 

@@ -33,6 +33,14 @@ SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
 LAST_NUMBER, BOOLEAN_ARRAY = 11, 32  # data types; texts, dates and files lie between
 ARRAYS = dict(zip(range(22, 32), "bhiqBHIQfd", strict=True))  # data type to struct's code
 HISTORICAL = "historical"
+NAMESPACE = "spBv1.0/"
+CERTIFICATES = "$sparkplug/certificates/"  # under which some brokers retain each birth
+
+
+def original_topic(topic: str) -> str:
+    """The topic as a Sparkplug node wrote it. RabbitMQ may have turned its point into a slash."""
+    own = topic.removeprefix(CERTIFICATES).replace("spBv1/0/", NAMESPACE, 1)
+    return own if own.startswith(NAMESPACE) else topic
 
 
 @dataclass
@@ -57,7 +65,7 @@ class Sparkplug:
 
     def read(self, topic: str, data: bytes, remember: bool) -> list[Entry]:
         """The entries of a message. Unless told to `remember`, it changes nothing."""
-        namespace, group, verb, *owner = topic.split("/")
+        namespace, group, verb, *owner = original_topic(topic).split("/")
         if verb[1:] not in ("BIRTH", "DATA", "DEATH") or len(owner) != (2 if verb[0] == "D" else 1):
             raise Refused(UNREADABLE)
         if (parse := _parser()) is None:
@@ -77,6 +85,12 @@ class Sparkplug:
         )
         if len(entries) == MAX_FIELDS:
             raise Refused(TOO_MANY)
+        if born and topic.startswith(CERTIFICATES):
+            # A copy may be old, and come in any order. It gives names, and says nothing of who is alive.
+            if remember and not (known and (known.aliases, known.types) == (birth.aliases, birth.types)):
+                birth.alive = not known or known.alive
+                self._admit(prefix, birth)
+            return entries
         if remember and born:
             self._bury(prefix)
             self._admit(prefix, birth)
@@ -86,7 +100,9 @@ class Sparkplug:
                 if name in birth.types and not (isinstance(value, Refused) and value.args[0] == HISTORICAL):
                     valid = not (value is None or isinstance(value, Refused))
                     (birth.invalid.discard if valid else birth.invalid.add)(name)
-            if entries and not birth.alive:  # it is back, and its birth was missed
+            if entries and not birth.alive and birth.types:  # it is back, with the birth of a certificate
+                birth.alive, self.changes = True, self.changes + 1
+            elif entries and not birth.alive:  # it is back, and its birth was missed
                 del self.births[prefix]
         return entries
 

@@ -18,6 +18,8 @@ ERROR = "error code"
 EVENT = "event, not a value"
 FORECAST = "forecast"
 TWIN = "repeats another field"
+SECRET = "a secret"
+WHEREABOUTS = "whereabouts"
 
 # Also behind a bridge's prefix, and as Home Assistant republishes our entities.
 _OURS = "availability|status|graph|events|request|response"
@@ -38,7 +40,32 @@ KIND_OF_NAME = Rules(
     ("setpoint", leaf("limit_(?:relative|absolute)")),
 )
 
+_LOCKED = "user|admin|master|guest|sim|door|lock|unlock|keypad|entry|access|arm|disarm|security|pairing|auth"
+_PRIVATE = (
+    (SECRET, level(r"*_(?:password|passwd|passphrase|pass_code|secret|credential)s?[0-9]{0,2} pin_codes?")),
+    (
+        SECRET,
+        leaf(
+            rf"(?:pin|pwd|pw|puk|psk|t?otp|cvv|*_token|*_pin_(?:code|number)|*_(?:{_LOCKED})_(?:pin|code)s?"
+            r"|*_(?:api|app|access|private|network|encryption|auth|session|pass)_key|(?:wi_fi|mqtt|user)_pass"
+            r"|*_(?:card|badge|account|phone)_(?:number|no)|rfid)"
+        ),
+    ),
+    (WHEREABOUTS, level("gps gnss geo geo_location geo_position lat_(?:lon|lng|long)")),
+    (WHEREABOUTS, level(r"(?:coordinates|coords|location|loc)/\d+")),
+    (
+        WHEREABOUTS,
+        leaf(
+            "*_(?:latitude|longitude)_* gps_(?:alt|altitude) geo_hash"
+            " (?:(?:gps|gnss|geo|pos|position|loc|location|home|last|current)_)?(?:lat|lon|lng|long)"
+            "(?:_(?:deg|i|e7))?"
+        ),
+    ),
+)
+PRIVATE = Rules(*_PRIVATE)
+
 NAMES = Rules(
+    *_PRIVATE,
     (SETTING, level("config configuration settings")),
     (COMMAND, level("cmd command state/desired")),
     (FORECAST, level("forecasts?")),
@@ -51,6 +78,7 @@ NAMES = Rules(
             " *_serial_(?:number|no) sn ip *_(?:ip|mac)_address addr address dev_addr imei imsi iccid model"
             " seq sequence (?:seq|sequence|msg|message|packet|frame)_(?:count|counter|number|num|no)"
             " f_cnt f_port *_sequence_number *_(?:hw_)?part_number name crc checksum nonce"
+            " pgn source/(?:src|instance|can_name)"
         ),
     ),
     (
@@ -66,7 +94,7 @@ NAMES = Rules(
             "*_rssi_* *_snr *_lqi *_link_quality rsrp rsrq sinr csq b?ssid *_signal_(?:strength|quality)"
             r" *_wi_fi (?:wi_fi|wlan)/\w+ *_wi_fi_(?:signal|strength|quality|channel|status|percent|db)_*"
             " tx_power spreading_factor online heartbeat keep_alive lwt *_reconnects mqtt_count qos"
-            r" reachable radio/[rt]x_\w+"
+            r" (?:need|want)s?_ack ack_req\w* reachable radio/[rt]x_\w+"
         ),
     ),
     (
@@ -81,16 +109,17 @@ NAMES = Rules(
     (
         ERROR,
         leaf(
-            "err errno errors? code is_valid"
+            "err errno errors? code is_valid qc *_quality_(?:code|flag)s?"
             " *_(?:err|error|fault|alarm|status|result|return|warning|service)_codes?"
         ),
     ),
+    (ERROR, level("errors error_codes")),
     (BATTERY, leaf("battery_(?:ok|low) low_battery")),
 )
 
 # These words name a time only if the value looks like one: `cycle_time` and `t` are often measurements.
 MAYBE_TIME = leaf(
-    r"t \w*time \w*date *_ts *_at *_utc *_ms last_* next_* *_(?:created|updated|sent|received|since|until)"
+    r"b?t \w*time \w*date *_ts *_at *_utc *_ms last_* next_* *_(?:created|updated|sent|received|since|until)"
     " *_(?:start|started|end|ended|boot|expires|expiry) sun_(?:rise|set)"
 )
 STATUS = leaf("status")  # a state, unless its value is one of OPC UA's bad codes

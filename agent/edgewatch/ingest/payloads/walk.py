@@ -9,11 +9,13 @@ from typing import Any
 from edgewatch.ingest.message import Reading
 from edgewatch.ingest.payloads import dialects
 from edgewatch.ingest.payloads.decode import Points, parse_json
-from edgewatch.ingest.payloads.envelopes import Entry, is_telegraf_batch
+from edgewatch.ingest.payloads.envelopes import Entry, is_senml_after_base_time, is_telegraf_batch
+from edgewatch.ingest.payloads.joined import split
 from edgewatch.ingest.payloads.limits import BAD_QUALITY, MAX_DEPTH, MAX_FIELDS, TOO_DEEP, TOO_MANY, Refused
 from edgewatch.ingest.payloads.names import UNJUDGED, Name, Names
 from edgewatch.ingest.payloads.numbering import Numbering, time_in_id
 from edgewatch.ingest.payloads.rules import spell
+from edgewatch.ingest.payloads.sentinels import is_code
 from edgewatch.ingest.payloads.shapes import Shape, is_bad_status
 from edgewatch.ingest.payloads.values import LARGEST, read_stamp, read_text
 from edgewatch.ingest.payloads.vocabulary import (
@@ -29,6 +31,8 @@ LONGEST_COUNT = 18  # digits; more do not fit the 64 bits in which a number is s
 WAVEFORM = "waveform"
 NO_VALUE = "no number or state"
 NO_PROBE = "disconnected probe"
+NO_VALUE_CODE = "code for no value"
+LARGEST_SHORT = 65535  # the end of a 16-bit register
 
 Fields = dict[str, Any]
 Identity = dict[str, str]  # the fields that name an object, in the order of its name
@@ -59,6 +63,8 @@ class Walk:
         if type(document) is dict and "metrics" in document and is_telegraf_batch(document):
             first = document["metrics"]
         if type(first) is list and first:
+            if is_senml_after_base_time(first):
+                dialect = dialects.SENML
             first = first[0]
         if type(first) is dict:
             shape, keyed = self.shape(first)
@@ -93,7 +99,10 @@ class Walk:
             return
         aside = self.names.judge(name) if name.aside is UNJUDGED else name.aside
         if form is str and not aside:
-            value = read_text(value)
+            text, value = value, read_text(value)
+            if value is None and (joined := split(text)):
+                self._value(name, joined, stamp, depth)
+                return
         if aside or value is None or form is Refused:
             self.aside.append((name, aside or (NO_VALUE if value is None else value.args[0])))
         elif type(value) is bool:
@@ -104,16 +113,25 @@ class Walk:
             self.aside.append((name, aside))
 
     def _suspect(self, name: Name, value: float) -> str | None:
-        """Why an extreme value is no reading, if it is not."""
+        """Why a value outside the sensor's range is no reading. If it is one, the range grows."""
         if not abs(value) < LARGEST:
             return NO_VALUE
-        if value in name.sentinels:
+        if value in name.sentinels.values:
             return NO_PROBE
         if is_bad_status(value) and re.search(STATUS, spell(name.text)):
             return ERROR
         time = read_stamp(value)
         if time and (abs(time - self.now) < CLOCK_WINDOW or re.search(MAYBE_TIME, spell(name.text))):
             return TIMESTAMP
+        common = value in name.sentinels.jumps
+        if not name.least < value < name.most and (common or value in name.sentinels.codes or is_code(value)):
+            # With no reading to compare it to, a count may well stand at the end of 16 bits.
+            # Sparkplug has its own way to say that there is no value.
+            common |= name.dialect is dialects.SPARKPLUG
+            believed = common or (name.kind == "counter" and 0 < value <= LARGEST_SHORT)
+            return None if believed and name.least > name.most else NO_VALUE_CODE
+        if self.remember:
+            name.widen(value)
         return None
 
     def _object(self, name: Name, fields: Fields, shape: Shape, stamp: float | None, depth: int) -> None:
@@ -191,7 +209,7 @@ class Walk:
         if not name.dialect.records:
             return {}
         identity = shape.identity(fields, listed)
-        if not listed and shape.id in identity and self._is_message_id(name, identity, shape.id):
+        if not listed and shape.id in identity and self._is_message_id(name, identity, shape, shape.id):
             del identity[shape.id]
         for key in shape.holders:
             if type(holder := fields[key]) is dict:
@@ -201,7 +219,7 @@ class Walk:
             identity = shape.last_resort(fields)
         return identity | shape.label(fields) if shape.labels else identity
 
-    def _is_message_id(self, name: Name, identity: Identity, key: str) -> bool:
+    def _is_message_id(self, name: Name, identity: Identity, shape: Shape, key: str) -> bool:
         """Whether the `id` tells the time or has only ever risen. `keep` says that it names devices."""
         text = identity[key]
         if (time := time_in_id(text)) and abs(time - self.now) < CLOCK_WINDOW:
@@ -209,11 +227,10 @@ class Walk:
         if not (text.isdecimal() and len(text) <= LONGEST_COUNT):
             return False
         place = self.names.step(name, tuple([value for k, value in identity.items() if k != key])).path
-        if place in self.numbering.counting:
-            return f"{place}/{key}" not in self.names.keep
-        if self.remember:
-            self.numbering.note(place, int(text), self.now)
-        return False
+        counting = place in self.numbering.counting
+        if self.remember and not counting:
+            self.numbering.note(place, int(text), self.now, shape.addressed)
+        return (counting or self.numbering.is_presumed(place)) and f"{place}/{key}" not in self.names.keep
 
     def shape(self, fields: Fields) -> tuple[Shape, dialects.Dialect]:
         if len(fields) > MAX_FIELDS:
