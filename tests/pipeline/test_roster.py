@@ -9,7 +9,7 @@ from edgewatch.ingest.message import Message
 from edgewatch.pipeline import admission
 from edgewatch.settings import GroupSettings, Settings
 from edgewatch.state import codec
-from tests.support.streams import START, Run, every, stream
+from tests.support.streams import DAY, HOUR, START, Run, every, stream
 
 
 def flood(start, end, names):
@@ -126,3 +126,46 @@ def test_a_device_that_moves_keeps_its_place_by_a_rename():
     run.feed(stream("new", every(1, 103, 100), [7, 8, 9]))
     assert run.column("old")[-2:].tolist() == [7, 8]
     assert run.snapshot.samples == 100
+
+
+@pytest.mark.parametrize("tick", [None, 10])
+@pytest.mark.parametrize(("reports", "payload"), [(12, None), (40, None), (14, "on")])
+def test_names_that_vanish_give_way_to_a_live_plant_though_no_member_reports(reports, payload, tick):
+    values = payload and [payload] * reports
+    junk = [stream(f"junk/{k}", every(10, 10 * reports), values) for k in range(20)]
+    run = Run(*junk, max_sensors=20, tick=tick)
+    run.feed(*(stream(name, every(10, 1500, 500)) for name in "abc"))
+    assert sorted(run.sensors) == ["a", "b", "c"]
+    assert np.isfinite(run.column("a")[-50:]).all()
+    assert not run.pipeline.incidents
+
+
+def test_time_retires_names_while_nothing_at_all_is_heard():
+    run = Run(*(stream(f"junk/{k}", every(10, 120)) for k in range(5)))
+    assert len(run.sensors) == 5
+    assert not run.until(DAY).sensors
+
+
+def test_a_watched_sensor_gives_way_only_after_a_day_and_only_if_its_place_is_needed():
+    def plant(names, start, end):
+        return [stream(name, every(600, end, start)) for name in names]
+
+    run = Run(*plant("ab", 0, 2 * DAY), *plant("c", 0, 2 * DAY + HOUR), max_sensors=3, learn_samples=100)
+    assert sorted(run.feed(*plant("n", 2.1 * DAY, 3 * DAY)).sensors) == ["a", "b", "c"]
+    assert sorted(run.feed(*plant("n", 3 * DAY, 3.5 * DAY)).sensors) in (["a", "c", "n"], ["b", "c", "n"])
+
+
+@pytest.mark.parametrize("learn_samples", [100, 10**9], ids=["watching", "learning"])
+def test_a_device_that_passes_by_raises_no_silence_and_leaves(learn_samples):
+    visits = [stream(f"ble/{k}", every(60, (4 + k) * HOUR + 1800, (4 + k) * HOUR)) for k in range(5)]
+    run = Run(stream("a", every(60, 12 * HOUR)), *visits, learn_samples=learn_samples)
+    assert len(run.sensors) == 6
+    run.feed(stream("a", every(120, 3.6 * DAY, 12 * HOUR)))
+    assert ([event for event in run.events if event.type == "silence"], list(run.sensors)) == ([], ["a"])
+
+
+@pytest.mark.parametrize(("learn_samples", "gap"), [(100, 60), (10**9, 600)], ids=["watched", "lasting"])
+def test_a_newcomer_that_has_stayed_is_missed(learn_samples, gap):
+    late = stream("late", every(gap, 900 * gap, 200 * gap))
+    run = Run(stream("a", every(gap, 950 * gap)), late, learn_samples=learn_samples)
+    assert [e.sensors[0].name for e in run.events if e.type == "silence"] == ["late"]

@@ -47,6 +47,7 @@ class Rhythm(Columns):
     heard: Floats = column(math.nan)  # the last reading's time, moved on by time that is not its fault
     silent: Mask = column(False)  # its present gap has been reported, and will not be learned
     context: Mask = column(False)  # a switch or a setpoint
+    passing: Mask = column(False)  # it came late, is not watched yet, and may be a device that passes by
     promise: Floats = column(0.0)  # 1 if its format says that it is alive, -1 dead, 0 nothing
     block: Floats = column(0.0, 2, BLOCK)  # gaps, and signs of steps
 
@@ -128,7 +129,7 @@ class Rhythm(Columns):
         limit = np.maximum(
             np.maximum(MARGIN * longest, doubt), np.maximum(MISSED * typical, SHORTEST_SILENCE)
         )
-        limit[~mature] = math.inf
+        limit[~mature | self.passing] = math.inf
         self.site_limit = np.where(
             mature & (self.age > DAY), np.minimum(limit, LULL * longest + self.tick), limit
         )
@@ -153,6 +154,11 @@ class Rhythm(Columns):
     def turn(self) -> Floats:
         """Seconds within which each sensor's next reading is expected."""
         return HOLD * self.longest + self.tick
+
+    @property
+    def lasting(self) -> Mask:
+        """Which sensors have reported for a day in all, not counting their lulls."""
+        return self.count * np.where(self.count > 0, self.typical, 0.0) >= DAY
 
     def usual_gap(self, index: int) -> float:
         """The time between a sensor's readings, or NaN if it has no steady pace."""

@@ -14,11 +14,13 @@ from edgewatch.ingest.tick import Metronome, choose_tick
 from edgewatch.pipeline.group import Group, History
 from edgewatch.pipeline.history import SLOWER
 from edgewatch.pipeline.roster import BACKLOG, RETAINED, TOO_MANY, Roster, Route
+from edgewatch.pipeline.upkeep import make_room
 
 FOUNDING = 11  # readings of one sensor before a tick is chosen: ten gaps even out jitter
 SETTLING = 7200.0  # seconds in which slower sensors that were there from the start can still change the tick
 SETTLING_TICKS = 100  # the same for a slow site; so young a model is cheap to start again
 REVISION = 1.8  # factor by which the tick must be off to be worth starting again
+ROOM_SPACING = 5.0  # seconds between searches for dead members, while max_sensors is reached
 JOIN_SPACING = 20.0  # seconds between joins at 1,000 sensors; like a join's cost, it goes by their square
 
 
@@ -55,6 +57,9 @@ def meet(roster: Roster, time: float, reading: Reading, retained: bool = False) 
         return None
     sensor.seen, sensor.value = time, reading.value
     estimated = sensor.survey(time)
+    if len(registry.members) >= roster.settings.max_sensors and _waits_for_room(roster, time, sensor):
+        roster.room_sought = time
+        make_room(roster, time)
     if len(registry.members) >= roster.settings.max_sensors:
         roster.refuse(TOO_MANY)
     elif group := roster.groups.get(sensor.group):
@@ -62,9 +67,17 @@ def meet(roster: Roster, time: float, reading: Reading, retained: bool = False) 
     elif tick := roster.given(sensor.group).tick:
         if registry.is_ready(sensor, tick):
             found(roster, time, sensor.group, tick)
-    elif estimated and (sensor.surveyed if sensor.context else len(sensor.times) >= FOUNDING):
+    elif sensor.surveyed or (estimated and not sensor.context and len(sensor.times) >= FOUNDING):
         found(roster, time, sensor.group, _vote(roster, sensor.group, math.inf))
     return None
+
+
+def _waits_for_room(roster: Roster, time: float, sensor: Sensor) -> bool:
+    """Whether a candidate has shown itself to be a sensor, and it is time to look for a dead one."""
+    if sensor.interval is None or abs(time - roster.room_sought) < ROOM_SPACING:
+        return False
+    group = roster.groups.get(sensor.group)
+    return roster.registry.is_ready(sensor, group.tick if group else sensor.interval)
 
 
 def review(roster: Roster, time: float, group: Group) -> None:

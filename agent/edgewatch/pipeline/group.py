@@ -70,6 +70,11 @@ class Group:
         """The sensors that an open incident names."""
         return {suspect.name for event in self.monitor.incidents for suspect in event.sensors}
 
+    @property
+    def watched(self) -> Mask:
+        """Which members have learned enough to be judged."""
+        return self.monitor.watched[self.awake]
+
     def widen(self, values: Floats, held: Mask | None) -> tuple[Floats, Mask | None]:
         """The members' sample as the monitor takes it, with the dormant sensors missing."""
         all_values, all_held = np.full(len(self.awake), math.nan), np.zeros(len(self.awake), bool)
@@ -87,6 +92,7 @@ class Group:
             if self.metronome:
                 sampler.rhythm.seed(k, sensor.times)
                 sampler.rhythm.heard[k] = sensor.seen
+                sampler.rhythm.passing[k] = self._came_late(sensor)
                 if sensor.seen >= self.metronome.deadline - self.tick:
                     sampler.values[k], sampler.times[k], self.pending = sensor.value, sensor.seen, True
         self.refresh()
@@ -196,6 +202,11 @@ class Group:
         self.sampler.counters = bool(self.sampler.counter.any())
         self.lockstep = 2 * int(np.count_nonzero(self.sampler.rhythm.hold)) <= len(self.sampler.names)
 
+    def _came_late(self, sensor: Sensor) -> bool:
+        """Whether a sensor missed a turn, or more, after the group was founded."""
+        turn = max(self.tick, sensor.interval or 0, *np.diff(sensor.times).tolist())
+        return bool(sensor.times) and sensor.times[0] > self.founded + turn
+
     def _mark_awake(self) -> None:
         self.awake = np.array([name not in self.dormant for name in self.monitor.names], bool)
 
@@ -226,9 +237,7 @@ class Group:
         modelled = np.array([monitor.expected(), monitor.scores(), monitor.departures()])[:, awake]
         numbers = np.array([sampler.value, *modelled, age], float)
         numbers[:3, silent] = math.nan
-        rows = zip(
-            sampler.names, silent.tolist(), monitor.watched[awake].tolist(), numbers.T.tolist(), strict=True
-        )
+        rows = zip(sampler.names, silent.tolist(), self.watched.tolist(), numbers.T.tolist(), strict=True)
         for name, quiet, watched, row in rows:
             sensor = members[name]
             value, expected, score, departure, since = (x if math.isfinite(x) else None for x in row)

@@ -50,6 +50,7 @@ class Roster:
     listening_since: float = field(default=math.nan, compare=False)  # the first reading of this run
     averaging: bool = field(default=False, compare=False)  # whether sensors that join are `averaged`
     widened: dict[str, float] = field(default_factory=dict, compare=False)  # when a trial widened its limits
+    room_sought: float = field(default=math.nan, compare=False)  # when dead members were last looked for
     displaced_at: float = field(default=math.nan, compare=False)  # when dormant sensors last made room
 
     @property

@@ -86,9 +86,9 @@ class Router:
         self._roster.describe(self._scheduler.reader.describe(message, used))
 
     def _meet(self, time: float, reading: Reading) -> Route | None:
-        founded = len(self._roster.groups)
+        groups, members = len(self._roster.groups), len(self._roster.registry.members)
         route = meet(self._roster, time, reading)
-        if len(self._roster.groups) != founded:
+        if len(self._roster.groups) != groups or len(self._roster.registry.members) != members:
             self._scheduler.schedule()
         if (sensor := self._roster.sensor_of(reading.name)) and sensor.description.topic is None:
             self._scheduler.reader.due = True

@@ -18,10 +18,11 @@ from edgewatch.pipeline.admission import review
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.history import follow_trials
 from edgewatch.pipeline.roster import Roster
-from edgewatch.pipeline.upkeep import tend
+from edgewatch.pipeline.upkeep import retire, tend
 
 CLOCK_JUMP = 60.0  # seconds; a message from further in the past shows that the clock was set back
 HELD_TICKS = 64  # empty ticks in a row that still give a sample; more of the same would teach nothing
+SWEEP = 6 * 3600.0  # seconds between looks for members that are gone, while none reports
 
 OnSample = Callable[[float, Monitor, Floats], None]
 
@@ -125,7 +126,10 @@ class Scheduler:
             self.tend(group, metronome.deadline)
             metronome.turn()
         elif group.lockstep or group.empty >= HELD_TICKS or self.roster.silences.outage:
-            group.empty += metronome.jump(until)
+            time = metronome.deadline
+            group.empty += metronome.jump(min(until, (time // SWEEP + 1) * SWEEP))
+            if group.empty > HELD_TICKS and time % SWEEP < group.tick and self.paused_until is None:
+                retire(self.roster, time, group)
         else:
             time = metronome.stamp()
             values, held = group.sampler.hold(time)

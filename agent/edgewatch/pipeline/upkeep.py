@@ -1,26 +1,33 @@
-"""What a group learns about its members after each block of ticks."""
+"""What a group learns about its members after each block of ticks, and how members leave."""
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
+from edgewatch.ingest.columns import Floats
 from edgewatch.ingest.registry import seems_counter
-from edgewatch.ingest.rhythm import DAY, MATURE
+from edgewatch.ingest.rhythm import DAY, LONG_WEEKEND, MATURE
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import Roster
 
 RETIREMENT = 30 * DAY  # of silence, after which a sensor that no open incident names is taken to be gone
 RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
+GIVING_WAY = DAY  # of silence, after which a watched sensor gives its place to one that waits
 BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
 
 
 def tend(roster: Roster, time: float, group: Group) -> None:
     """Learn the rhythms, find the counters, and retire the sensors that are gone."""
-    group.sampler.rhythm.learn()
+    rhythm = group.sampler.rhythm
+    rhythm.learn()
+    if rhythm.passing.any():
+        rhythm.passing &= ~(group.watched | rhythm.lasting)
     group.refresh()
     roster.silences.next_check = time
     _find_counters(roster, time, group)
-    _retire(roster, time, group)
+    retire(roster, time, group)
     roster.drop_dormant(time, lambda dormant: dormant.until <= time)
 
 
@@ -38,23 +45,45 @@ def _find_counters(roster: Roster, time: float, group: Group) -> None:
         roster.reroute()
 
 
-def _retire(roster: Roster, time: float, group: Group) -> None:
-    sampler, rhythm, members = group.sampler, group.sampler.rhythm, roster.registry.members
+def retire(roster: Roster, time: float, group: Group) -> None:
+    """Forget the members that are gone. Time alone ends no incident, so those that one names stay."""
+    rhythm, members = group.sampler.rhythm, roster.registry.members
     if group.metronome:
         patience = np.where(rhythm.silent, RETIREMENT + rhythm.limit, RETIREMENT_ON_CHANGE)
         patience = np.minimum(patience, RETIREMENT_ON_CHANGE)
-        full = len(members) >= roster.settings.max_sensors
-        expendable = ~rhythm.context | full
-        brief = (rhythm.count < MATURE) & expendable & (rhythm.promise == 0)
-        gone = time - rhythm.heard > np.where(brief, BRIEF * rhythm.longest, patience)
-        if names := {sampler.names[k] for k in np.flatnonzero(gone) if not members[sampler.names[k]].trial}:
+        expendable = (~rhythm.context | (len(members) >= roster.settings.max_sensors)) & (rhythm.promise == 0)
+        passing = np.maximum(BRIEF * rhythm.longest, LONG_WEEKEND)  # it may only be at rest
+        patience = np.where(rhythm.passing & expendable, passing, patience)
+        patience = np.where((rhythm.count < MATURE) & expendable, BRIEF * rhythm.longest, patience)
+        if names := _quiet(roster, time, group, patience).keys():
             named = {suspect.name for event in roster.incidents for suspect in event.sensors}
             roster.leave(time, names - named)
-            # Time alone ends no incident. But dead sensors must not keep live ones out for ever.
-            if len(members) >= roster.settings.max_sensors and _waits_for_room(roster, group):
-                roster.leave(time, names & named, ", to make room within max_sensors,")
 
 
-def _waits_for_room(roster: Roster, group: Group) -> bool:
-    registry = roster.registry
-    return any(registry.is_ready(sensor, group.tick) for sensor in registry.candidates.values())
+def make_room(roster: Roster, time: float) -> None:
+    """Let dead members give way to the live sensors that wait for a place within `max_sensors`.
+
+    All go that were never watched. Of the others, only as many go as must, the longest silent first.
+    """
+    unwatched: dict[str, float] = {}
+    others: dict[str, float] = {}
+    waiting = 0
+    for group in [group for group in roster.groups.values() if group.metronome]:
+        rhythm = group.sampler.rhythm
+        overdue = np.maximum(BRIEF * rhythm.longest, np.where(np.isfinite(rhythm.limit), rhythm.limit, 0.0))
+        new = ~(group.watched | rhythm.lasting) & (rhythm.promise <= 0)
+        unwatched |= _quiet(roster, time, group, np.where(new, overdue, math.inf))
+        patience = np.minimum(rhythm.limit + GIVING_WAY, RETIREMENT_ON_CHANGE)
+        others |= _quiet(roster, time, group, np.where(new, math.inf, patience))
+    for sensor in roster.registry.candidates.values() if others else ():
+        waiting += sensor.interval is not None and time - sensor.seen <= BRIEF * sensor.interval
+    longest_silent = sorted(others, key=others.__getitem__)[: max(0, waiting - len(unwatched))]
+    roster.leave(time, [*unwatched, *longest_silent], ", to make room within max_sensors,")
+
+
+def _quiet(roster: Roster, time: float, group: Group, patience: Floats) -> dict[str, float]:
+    """When each member was last heard that has been quiet for longer than its `patience`."""
+    names, heard, members = group.sampler.names, group.sampler.heard(), roster.registry.members
+    return {
+        names[k]: heard[k] for k in np.flatnonzero(time - heard > patience) if not members[names[k]].trial
+    }

@@ -80,6 +80,7 @@ RHYTHM = Record(
     heard=NUMBERS,
     silent=FLAGS,
     context=FLAGS,
+    passing=Added(FLAGS, lambda sizes: np.zeros(sizes["sensors"], bool)),
     promise=NUMBERS,
     block=floats(2, BLOCK, "sensors"),
     count=NUMBERS,

@@ -58,7 +58,7 @@ _PRIVATE = (
         leaf(
             "*_(?:latitude|longitude)_* gps_(?:alt|altitude) geo_hash"
             " (?:(?:gps|gnss|geo|pos|position|loc|location|home|last|current)_)?(?:lat|lon|lng|long)"
-            "(?:_(?:deg|i|e7))?"
+            "(?:_deg)?"
         ),
     ),
 )
