@@ -82,8 +82,10 @@ build() {
 write_settings() {
     mkdir -p "$settings"
     [ -e "$settings/mqtt-password" ] || install -m 600 /dev/null "$settings/mqtt-password"
+    [ -e "$settings/notify-urls" ] || install -m 600 /dev/null "$settings/notify-urls"
     [ -e "$settings/edgewatch.toml" ] || cat >"$settings/edgewatch.toml" <<END
 # All settings are in /opt/edgewatch/current/docs/settings.md. After a change: systemctl restart edgewatch
+# Notification URLs are secrets, and go into /etc/edgewatch/notify-urls, one on each line.
 
 # broker = "mqtt://localhost:1883"
 # topics = ["#"]

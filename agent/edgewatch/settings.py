@@ -58,6 +58,9 @@ class Settings:
     cert_file: Path | None = None
     key_file: Path | None = None
     requests: bool = True
+    notify: tuple[str, ...] = field(default=(), repr=False)
+    notify_file: Path | None = None
+    hosts: tuple[str, ...] = ()
     home_assistant: bool | None = None
     tick: float | None = None
     learn_samples: int | None = None
@@ -213,6 +216,25 @@ def _listen(value: object) -> str:
     return str(value)
 
 
+def notify_urls(value: object) -> tuple[str, ...]:
+    """A URL may hold commas, so spaces separate them. It is a secret, so no error repeats it."""
+    items = value if isinstance(value, list | tuple) else [value]
+    urls = tuple(url for item in items for url in str(item).split())
+    for place, url in enumerate(urls, 1):
+        if not (re.fullmatch(r"[a-zA-Z][a-zA-Z0-9]{0,30}://.*", url) and url.isprintable()):
+            raise InputError(
+                f"has something that is no URL, in place {place}; write each like ntfys://HOST/TOPIC,"
+                " with %20 for a space"
+            )
+    return urls
+
+
+def _hosts(value: object) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*", h) for h in _texts(value)):
+        raise ValueError('host names without a port, like ["gateway.example"]')
+    return tuple(host.lower().removesuffix(".") for host in _texts(value))
+
+
 def _topics(value: object) -> tuple[str, ...]:
     topics = _texts(value)
     if not topics or not all(re.fullmatch(r"(([^/+#]*|\+)/)*([^/+#]*|\+|#)", topic) for topic in topics):
@@ -282,6 +304,9 @@ READERS: Readers = {
     "topics": _topics,
     "name": _name,
     "listen": _listen,
+    "hosts": _hosts,
+    "notify": notify_urls,
+    "notify_file": _path,
     "username": _text,
     **dict.fromkeys(("state_dir", "password_file", "ca_file", "cert_file", "key_file"), _path),
     **dict.fromkeys(("requests", "home_assistant"), _switch),
@@ -330,7 +355,7 @@ def _from_environment() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for variable, text in sorted(os.environ.items()):
         if (key := keys.get(variable)) and text:
-            listed = READERS[key] in (_texts, _topics)
+            listed = READERS[key] in (_texts, _topics, _hosts)
             values[key] = [part.strip() for part in text.split(",")] if listed else text
         elif not key and variable.startswith(PREFIX):
             # Only a near miss is a mistake: Kubernetes, for one, sets EDGEWATCH_PORT by itself.

@@ -115,6 +115,7 @@ class Health:
     shed: int = 0  # messages dropped under overload
     outbox: int = 0  # events not yet delivered
     outbox_dropped: int = 0
+    notifications: int = 0  # not yet sent, summed over the routes
     save_time: float | None = None  # Unix time of the last good save
     save_failures: int = 0
     save_error: str = ""  # empty while saving works

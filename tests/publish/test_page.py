@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pytest
 
-from edgewatch.publish.page import HEADERS, render_page
+from edgewatch.publish.page import HEADERS, Controls, render_page
 from edgewatch.service.web import Answer, Server
 from edgewatch.snapshot import MuteView
 from tests.support.broker import free_port, wait_for
@@ -23,7 +23,16 @@ class Site:
         self.server = Server(address, {"/": self.answer})
 
     def answer(self):
-        body = render_page(self.state, self.health) if self.status == HTTPStatus.OK else b"Bad gateway"
+        body = (
+            render_page(
+                self.state,
+                self.health,
+                {"entries": [], "before": None},
+                Controls("mqtt://localhost", True, False),
+            )
+            if self.status == HTTPStatus.OK
+            else b"Bad gateway"
+        )
         return Answer(self.status, body, HEADERS)
 
 

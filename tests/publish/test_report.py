@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edgewatch.demo.plant import Plant
-from edgewatch.publish.history import POINTS, History
+from edgewatch.publish.traces import POINTS, Traces
 from tests.support.browser import PHONE, overflows, visit
 from tests.support.daemon import EDGEWATCH
 from tests.support.schema import validate_event
@@ -94,18 +94,18 @@ def test_a_short_recording_is_not_called_healthy(browser, tmp_path):
         assert page.text_content("h1") == "The recording ended before learning did"
 
 
-def test_history_reaches_any_span_in_little_memory():
-    history, steps = History(), 30_000
+def test_traces_reach_any_span_in_little_memory():
+    traces, steps = Traces(), 30_000
     tracemalloc.start()
     for k in range(steps):
         names = ["a", "b"] if k < 20_000 else ["b", "c"]
-        history.add(k, names, np.array([k if name == "b" else 0 for name in names]), np.zeros(2))
+        traces.add(k, names, np.array([k if name == "b" else 0 for name in names]), np.zeros(2))
     size = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert size < 40 * steps
     for start in (0, 15_000, 29_000, 29_900):
-        trace = history.trace("b", start, steps)
+        trace = traces.trace("b", start, steps)
         assert trace["value"] == trace["time"]
         assert min(POINTS // 3, steps - start) <= len(trace["time"]) <= POINTS
         assert trace["time"][0] - start <= 0.01 * (steps - start)
-    assert min(history.trace("c", 0, steps)["time"]) >= 20_000
+    assert min(traces.trace("c", 0, steps)["time"]) >= 20_000

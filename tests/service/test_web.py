@@ -5,10 +5,13 @@ from http import HTTPStatus
 
 import pytest
 
+from edgewatch.background import in_background
 from edgewatch.errors import EdgewatchError
 from edgewatch.service import daemon, web
+from edgewatch.service.hosts import Hosts
 from tests.support.broker import free_port, wait_for
 from tests.support.daemon import fetch
+from tests.support.rig import Rig
 
 LARGE = bytes(20 << 20)
 
@@ -104,3 +107,69 @@ def test_a_stalled_loop_fails_healthz_and_feeds_no_watchdog(rig, monkeypatch):
     rig.daemon.turn()
     wait_for(lambda: rig.get("/healthz")[0] == 200)
     assert signs[0].startswith("WATCHDOG=1")
+
+
+@pytest.mark.parametrize(
+    ("names", "host", "status"),
+    [
+        ((), "localhost:9000", 200),
+        ((), "[::1]:9683", 200),
+        ((), "127.0.0.1.other.example", 403),
+        ((), "other.example:9683", 403),
+        ((), "[", 403),
+        (("gateway.example",), "Gateway.Example:443", 200),
+        (("gateway.example",), "other.example", 403),
+    ],
+)
+def test_on_loopback_a_foreign_host_name_is_refused(names, host, status):
+    routes = {"/": lambda: web.Answer(HTTPStatus.OK, b"hello")}
+    with closing(web.Server("127.0.0.1:0", routes, names=names)) as server:
+        answer = exchange(int(server.address[10:]), f"GET / HTTP/1.1\r\nhOst: {host}\r\n\r\n".encode())
+    assert (int(answer[9:12]), b"hello" in answer) == (status, status == 200)
+
+
+def post(rig, command, body="{}", **changes):
+    own = f"127.0.0.1:{rig.port}"
+    headers = {"Host": own, "Origin": f"http://{own}", "Content-Type": "application/json"}
+    headers |= {"Content-Length": len(body), **changes}
+    lines = [f"POST /request/{command} HTTP/1.1", *(f"{k}: {v}" for k, v in headers.items() if v), "", body]
+    answer = in_background(lambda: exchange(rig.port, "\r\n".join(lines).encode()))
+    rig.until(answer.done)
+    return int(answer.result()[9:12])
+
+
+def test_only_the_page_itself_may_send_a_request_and_only_for_one_thing(rig):
+    rig.feed(3)
+    mute = '{"pattern": "plant/*"}'
+    for change in (
+        {"Origin": "http://other.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": None},
+        {"Content-Type": "text/plain"},
+        {"X-Forwarded-For": "192.0.2.1"},
+    ):
+        assert post(rig, "mute", mute, **change) == 403
+    assert [post(rig, command) for command in ("ack", "relearn", "nothing")] == [400] * 3
+    assert post(rig, "mute", "", **{"Content-Length": 10**6}) == 400
+    assert rig.request("history")["data"]["entries"] == []
+    assert post(rig, "mute", mute) == 200
+    assert rig.request("history")["data"]["entries"][0]["source"] == "page"
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"), [({"requests": False}, 400), ({"hosts": ("a.example",)}, 403)]
+)
+def test_the_page_sends_no_request_where_they_are_off_or_a_proxy_serves_it(
+    broker, tmp_path, settings, status
+):
+    with Rig(broker, tmp_path, **settings) as rig:
+        rig.start().feed(3)
+        assert post(rig, "mute", '{"pattern": "plant/*"}') == status
+        assert (rig.status()["mutes"], rig.daemon.controls().buttons) == ([], False)
+
+
+def test_no_request_is_taken_on_an_address_that_others_can_reach():
+    headers = {"host": "localhost", "origin": "http://localhost", "content-type": "application/json"}
+    assert Hosts(True, (), "127.0.0.1").may_act(headers)
+    assert not Hosts(False, (), "0.0.0.0").may_act(headers)
+    assert Hosts(False, (), "0.0.0.0").may_read({"host": "gateway.example"})

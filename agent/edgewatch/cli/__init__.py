@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from edgewatch.cli import demo, graph, learn, operate, replay, run, scan
+from edgewatch.cli import alerts, demo, graph, learn, operate, replay, run, scan
 from edgewatch.cli.terminal import tell
 from edgewatch.errors import EdgewatchError, InputError
 
@@ -57,6 +57,7 @@ def main() -> None:
         learn.learn,
         graph.graph,
         *operate.COMMANDS,
+        *alerts.COMMANDS,
     ]
     for command in commands:
         app.command()(command)

@@ -1,20 +1,17 @@
 """The commands that talk to a running agent."""
 
-import inspect
 import re
 from collections.abc import Callable
 from datetime import datetime
-from functools import wraps
 from typing import Annotated, Any
 
 import orjson
 from typer import Argument
 
-from edgewatch.cli import options
+from edgewatch.cli.remote import Ask, remote_command
 from edgewatch.cli.terminal import printable
 from edgewatch.errors import InputError
 from edgewatch.events import duration as spoken
-from edgewatch.settings import installed, load_settings
 
 Request = dict[str, Any]
 Incident = Annotated[str | None, Argument(help="An id from `edgewatch status`. Default: all open incidents.")]
@@ -23,43 +20,19 @@ Pattern = Annotated[str, Argument(help="A sensor's name, as the page shows it; *
 COMMANDS: list[Callable[..., None]] = []
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 DETAILED = "incidents", "paused", "muted", "save"  # reasons of the verdict that have lines of their own
-SHARED = {
-    "broker": options.Broker,
-    "name": options.Name,
-    "username": options.Username,
-    "password_file": options.PasswordFile,
-    "ca_file": options.CaFile,
-    "cert_file": options.CertFile,
-    "key_file": options.KeyFile,
-    "config": options.Config,
-    "json": options.Json,
-}
 
 
 def _command(done: str) -> Callable[[Callable[..., Request]], None]:
-    """Make a command, with the shared options, of a function that gives a request. `done` confirms it."""
+    """Make a command of a function that gives a request. `done` confirms it."""
 
     def register(request: Callable[..., Request]) -> None:
-        @wraps(request)
-        def command(json: bool, **given: Any) -> None:
-            from edgewatch.service.remote import ask
-
-            given["config"] = given["config"] or installed(given["broker"])
-            settings = load_settings(**{key: given.pop(key) for key in SHARED if key != "json"})
+        def run(ask: Ask, json: bool, **given: Any) -> None:
             arguments = {key: value for key, value in request(**given).items() if value is not None}
-            answer = ask(settings, request.__name__, arguments)
+            answer = ask(request.__name__, arguments)
             lines = [orjson.dumps(answer).decode()] if json else map(printable, [done, *_describe(answer)])
             print(*filter(None, lines), sep="\n")
 
-        parameters = list(inspect.signature(request).parameters.values())
-        for key, hint in SHARED.items():
-            default = False if key == "json" else None
-            parameters.append(
-                inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=hint)
-            )
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        COMMANDS.append(command)
+        COMMANDS.append(remote_command(request, run))
 
     return register
 

@@ -30,6 +30,9 @@ Listen = Annotated[
     str | None,
     _option("--listen", "HOST:PORT", "Serves the page, /metrics and /healthz. Default: 127.0.0.1:9683."),
 ]
+Notify = Annotated[
+    list[str] | None, _option("--notify", "URL", "An Apprise URL that hears of incidents; repeatable.")
+]
 Tick = Annotated[float | None, _option("--tick", "SECONDS", "Time between samples. Default: learned.")]
 LearnSamples = Annotated[
     int | None,

@@ -3,12 +3,13 @@
 import logging
 import os
 import signal
+import sys
 import threading
 from contextlib import suppress
 
 from edgewatch.cli import options
 from edgewatch.cli.terminal import printable
-from edgewatch.settings import load_settings
+from edgewatch.settings import PREFIX, load_settings
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 SYSLOG_LEVELS = {logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
@@ -32,12 +33,25 @@ def _share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
+def _restart_without_urls(urls: tuple[str, ...]) -> None:
+    """Every user can read a process's arguments, and only its owner its environment."""
+    given, kept = iter(sys.orig_argv[1:]), []
+    for argument in given:
+        if argument == "--notify":
+            next(given, None)
+        elif not argument.startswith("--notify="):
+            kept.append(argument)
+    if len(kept) < len(sys.orig_argv) - 1:
+        os.execve(sys.executable, [sys.executable, *kept], os.environ | {PREFIX + "NOTIFY": " ".join(urls)})
+
+
 def run(
     broker: options.Broker = None,
     topics: options.Topics = None,
     name: options.Name = None,
     state_dir: options.StateDir = None,
     listen: options.Listen = None,
+    notify: options.Notify = None,
     tick: options.Tick = None,
     learn_samples: options.LearnSamples = None,
     false_alerts_per_month: options.FalseAlerts = None,
@@ -57,6 +71,8 @@ def run(
       edgewatch run --broker mqtt://localhost:1883 --topic 'plant/#'
     """
     settings = load_settings(**locals())
+    if notify:
+        _restart_without_urls(settings.notify)
     handler = logging.StreamHandler()
     handler.setFormatter(_OneLine())
     logging.basicConfig(level=logging.INFO, handlers=[handler])

@@ -149,6 +149,7 @@ def _daemon(health: Health) -> Iterator[Metric]:
         ("messages_shed_total", "Messages dropped under overload.", health.shed),
         ("outbox_events", "Events that the broker has not yet taken.", health.outbox),
         ("outbox_dropped_total", "Events lost because the outbox was full.", health.outbox_dropped),
+        ("notifications_waiting", "Notifications not yet sent, over all routes.", health.notifications),
         ("save_timestamp_seconds", "When the model was last saved.", health.save_time),
         ("save_failing", "1 while the state cannot be saved.", bool(health.save_error)),
         ("save_failures_total", "Saves that failed.", health.save_failures),

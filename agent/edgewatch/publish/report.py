@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edgewatch.detect.monitor import Monitor
 from edgewatch.events import Event, iso
 from edgewatch.publish.document import overview, render
-from edgewatch.publish.history import History
+from edgewatch.publish.traces import Traces
 from edgewatch.snapshot import Edge, Health, Snapshot
 
 MARGIN = 2.0  # a chart reaches this many times the alert's delay before the onset and after the alert
@@ -42,7 +42,7 @@ class Report:
     def __init__(self, title: str) -> None:
         self._title = title
         self._monitors: dict[str, Monitor] = {}
-        self._histories: defaultdict[str, History] = defaultdict(History)
+        self._traces: defaultdict[str, Traces] = defaultdict(Traces)
         self._incidents: dict[str, _Incident] = {}
         self._charts: dict[str, _Chart] = {}  # by incident, until the replay has passed their end
         self._start: float | None = None
@@ -54,7 +54,7 @@ class Report:
             self._start = time
         if self._watching is None and monitor.phase == "watching":
             self._watching = time
-        self._histories[monitor.group].add(time, monitor.names, values, monitor.expected())
+        self._traces[monitor.group].add(time, monitor.names, values, monitor.expected())
         if self._charts:
             self._read_charts(time)
 
@@ -101,7 +101,7 @@ class Report:
     def _read_charts(self, time: float) -> None:
         for incident in [incident for incident, chart in self._charts.items() if chart.end <= time]:
             group, sensor, start, end = self._charts.pop(incident)
-            self._incidents[incident].trace = self._histories[group].trace(sensor, start, end)
+            self._incidents[incident].trace = self._traces[group].trace(sensor, start, end)
 
 
 def _culprit(event: Event) -> str:

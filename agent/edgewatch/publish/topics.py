@@ -24,6 +24,7 @@ class Topics:
         self.status = self.prefix + "status"
         self.graph = self.prefix + "graph"
         self.events = self.prefix + "events"
+        self.actions = self.prefix + "actions"
 
     def request(self, command: str) -> str:
         return f"{self.prefix}request/{command}"
@@ -83,6 +84,7 @@ def status(snapshot: Snapshot, health: Health) -> dict[str, Any]:
         "shed": health.shed,
         "outbox": health.outbox,
         "outbox_dropped": health.outbox_dropped,
+        "notifications": health.notifications,
         "saved": _moment(health.save_time),
         "save_error": health.save_error,
     }

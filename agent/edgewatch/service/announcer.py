@@ -1,10 +1,13 @@
-"""Publishes what the broker retains: availability, status, graph and Home Assistant's discovery."""
+"""Publishes all but the events: availability, status, graph, actions and Home Assistant's discovery."""
 
 from __future__ import annotations
 
+from collections import deque
+
 from edgewatch.ingest.message import Message
 from edgewatch.publish import homeassistant
-from edgewatch.publish.topics import Topics, graph_payload, status_payload
+from edgewatch.publish.actions import Action
+from edgewatch.publish.topics import Topics, encode, graph_payload, status_payload
 from edgewatch.service.broker import Connection
 from edgewatch.settings import Settings
 from edgewatch.snapshot import Health, Snapshot
@@ -58,6 +61,11 @@ class Announcer:
             self._discovery_due = False
             self._discover()
         self._connection.publish(self._topics.status, status_payload(snapshot, health), retain=True)
+
+    def announce_actions(self, actions: deque[Action]) -> None:
+        """Publish and remove them, once there is a connection."""
+        while actions and self._connection.connected:
+            self._connection.publish(self._topics.actions, encode(actions.popleft().to_json()))
 
     def _discover(self) -> None:
         wanted = self._settings.home_assistant

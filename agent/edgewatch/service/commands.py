@@ -10,6 +10,7 @@ import orjson
 
 from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.events import Event
+from edgewatch.publish.actions import Action
 from edgewatch.service.persistence import Persistence
 from edgewatch.service.wire import MAX_REQUEST
 from edgewatch.settings import suggest
@@ -17,8 +18,11 @@ from edgewatch.settings import suggest
 USUAL_PAUSE, LONGEST_PAUSE = 3600, 30 * 86400  # seconds; a pause that is forgotten must end by itself
 LONGEST_MUTE = 366 * 86400  # seconds, of one that has a duration
 
+READ_ONLY = "status", "history"
 ARGUMENTS: dict[str, dict[str, type]] = {
     "status": {},
+    "history": {"before": float},
+    "test-alert": {},
     "ack": {"id": str},
     "accept": {"id": str},
     "dismiss": {"id": str},
@@ -86,6 +90,13 @@ def carry_out(command: str, arguments: dict[str, Any], state: Persistence, now: 
             if target is None or len(arguments) > 1:
                 raise InputError('say which sensors, as in {"pattern": "plant/pump/*"}')
             return pipeline.forget(now, target, prepare)
+
+
+def action(command: str, arguments: dict[str, Any], source: str, now: float) -> Action:
+    """The record of a request that was carried out."""
+    target = next((value for value in arguments.values() if isinstance(value, str)), None)
+    seconds = arguments.get("seconds", USUAL_PAUSE if command == "pause" else None)
+    return Action(now, command, source, target, seconds)
 
 
 def _parse(payload: bytes) -> dict[str, Any]:

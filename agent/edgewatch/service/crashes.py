@@ -36,7 +36,7 @@ def end_loop(store: Store, journal: Journal) -> Journal:
         return journal
     log.error("The agent keeps crashing with no model, so it forgets its incidents and births too")
     store.remove("births")
-    return Journal(journal.seq, journal.outbox, journal.dropped)
+    return Journal(journal.seq, journal.outbox, journal.dropped, notifications=journal.notifications)
 
 
 def reset(journal: Journal) -> None:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import gc
 import logging
+import math
 import threading
 import time
 from collections import deque
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from edgewatch.errors import InputError
 from edgewatch.events import Event
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.payloads.limits import TOO_LARGE
-from edgewatch.publish import homeassistant
+from edgewatch.publish import homeassistant, page
+from edgewatch.publish.history import History
 from edgewatch.publish.topics import Topics, encode, status
 from edgewatch.service import commands, routes, systemd
 from edgewatch.service.announcer import Announcer
@@ -23,8 +27,11 @@ from edgewatch.service.broker import Connection
 from edgewatch.service.clock import STALL, Clock
 from edgewatch.service.crashes import UnsavedCrash
 from edgewatch.service.intake import Intake
+from edgewatch.service.notify.notifier import Notifier
+from edgewatch.service.notify.urls import read_routes
 from edgewatch.service.outbox_sender import OutboxSender
 from edgewatch.service.pacer import Pacer
+from edgewatch.service.page_requests import PageRequests
 from edgewatch.service.persistence import Persistence
 from edgewatch.service.undo import Busy
 from edgewatch.service.web import Server
@@ -85,11 +92,17 @@ class Daemon(ExitStack):
         self._intake = Intake(self.connection)
         self._sender = OutboxSender(self.connection, self._topics.events)
         self._announcer = Announcer(self.connection, settings)
+        self._page_requests = PageRequests()
+        self._slow: list[tuple[str, dict[str, Any]]] = []  # commands, and responses whose data is a Future
+        notify = read_routes(settings)
         with ExitStack() as opening:
             self.store = opening.enter_context(closing(Store(settings.state_dir)))
-            self.state = Persistence(settings, self.store, self.clock, crashes)
+            self.state = Persistence(settings, self.store, self.clock, crashes, [each.key for each in notify])
+            self._notifier = Notifier(settings.name, notify, self.state.journal, self.clock)
             self._turned, self._turn_started = self.clock.now(), self.clock.monotonic()
-            server = Server(settings.listen, routes.routes(self._look, self._trouble))
+            self._server = server = Server(
+                settings.listen, routes.routes(self), self._page_requests.submit, settings.hosts
+            )
             opening.callback(server.close)
             self.push(opening.pop_all())
         self.callback(self.connection.close)
@@ -138,6 +151,8 @@ class Daemon(ExitStack):
             shed=self._intake.shed,
             outbox=len(self.state.journal.outbox),
             outbox_dropped=self.state.journal.dropped,
+            notifications=self._notifier.waiting,
+            warnings=self._notifier.warnings,
             save_time=self.store.save_times.get("model"),
             save_failures=self.store.failures,
             save_error=next(iter(self.store.errors.values()), ""),
@@ -172,6 +187,13 @@ class Daemon(ExitStack):
             with suppress(Busy):
                 self._answer(requests[0])
                 del requests[0]
+        if not self.state.undo.busy:
+            with suppress(Busy):
+                self._page_requests.answer(partial(self._obey, "page"))
+        self._answer_slow()
+        self._announcer.announce_actions(self.state.unannounced)
+        if self._notifier.step():
+            self.state.saver.changed("journal")
         if self._announcer.due(now):
             snapshot = self.snapshot()
             self.state.notice(snapshot)
@@ -193,18 +215,34 @@ class Daemon(ExitStack):
             log.warning("The retained request on %s is ignored; send requests without retain", request.topic)
             return
         command, session = request.topic.rpartition("/")[2], self.connection.session
-        if request.payload or command == "status" or (session and session.tagged):
-            response = commands.respond(command, request.payload, self._obey)
+        if request.payload or command in commands.READ_ONLY or (session and session.tagged):
+            response = commands.respond(command, request.payload, partial(self._obey, "mqtt"))
         else:
             response = {"status": "error", "error": AMBIGUOUS}
-        self.connection.publish(self._topics.response(command), encode(response))
+        if isinstance(response.get("data"), Future):
+            self._slow.append((command, response))
+        else:
+            self.connection.publish(self._topics.response(command), encode(response))
 
-    def _obey(self, command: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _answer_slow(self) -> None:
+        while self._slow and self._slow[0][1]["data"].done():
+            command, response = self._slow.pop(0)
+            response["data"] = response["data"].result()
+            self.connection.publish(self._topics.response(command), encode(response))
+
+    def _obey(self, source: str, command: str, arguments: dict[str, Any]) -> object:
+        if command == "history":
+            return self.state.history.newest(**arguments)
         if command == "status":
             return status(self.snapshot(), self.health())
         if not self.settings.requests:
             raise InputError("requests are turned off; set requests = true in the agent's settings")
+        if command == "test-alert":
+            return self._notifier.test()
         events = commands.carry_out(command, arguments, self.state, self.clock.now())
+        # An incident that a request accepts has a notification of its own.
+        quiet = command == "ack" or any(event.state == "accepted" for event in events)
+        self.state.record_action(commands.action(command, arguments, source, self.clock.now()), not quiet)
         log.info("Carried out the request %s %s", command, arguments)
         self._tell(events)
         self._announcer.hurry()
@@ -212,7 +250,7 @@ class Daemon(ExitStack):
         self.state.notice(snapshot)
         return status(snapshot, self.health())
 
-    def _look(self, totals: bool) -> tuple[Snapshot, Health] | None:
+    def look(self, totals: bool) -> tuple[Snapshot, Health] | None:
         """For the HTTP thread: how things stand between two turns, or None if this turn does not end.
 
         With `totals`, `samples` counts all since the start, not only those of the present models.
@@ -227,7 +265,25 @@ class Daemon(ExitStack):
         finally:
             self._lock.release()
 
-    def _trouble(self) -> str:
+    def look_back(self, whole: bool) -> dict[str, Any] | None:
+        """For the HTTP thread: the history, or its newest entries. None if this turn does not end."""
+        if not self._lock.acquire(timeout=LOOK_WAIT):
+            return None
+        history = History(dict(self.state.history.entries))
+        self._lock.release()
+        return history.newest(room=math.inf) if whole else history.newest(most=page.HISTORY_SHOWN)
+
+    def controls(self) -> page.Controls:
+        """For the HTTP thread: what the page may offer."""
+        return page.Controls(
+            broker=self.settings.broker,
+            requests=self.settings.requests,
+            buttons=self.settings.requests and self._server.hosts.local_only,
+            login=bool(self.settings.username or self.settings.cert_file),
+            undo=self.state.journal.checkpoint is not None,
+        )
+
+    def trouble(self) -> str:
         """For the HTTP thread: why the agent is not healthy, if it is not."""
         if (pause := self.clock.monotonic() - self._turn_started) > STALL:
             return f"the main loop has stood still for {pause:.0f} seconds"

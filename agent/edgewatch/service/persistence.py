@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import logging
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.events import Event
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.pipeline import Pipeline
+from edgewatch.publish import notifications
+from edgewatch.publish.actions import Action
+from edgewatch.publish.history import History
 from edgewatch.service import crashes
 from edgewatch.service.clock import Clock
 from edgewatch.service.saver import Saver
@@ -21,26 +26,40 @@ from edgewatch.state.store import Store
 
 log = logging.getLogger(__name__)
 
+UNANNOUNCED_KEPT = 100  # actions that wait for the broker
 REPLACED = "This incident was ended by `edgewatch learn`. If the fault lasts, the new model may raise it anew"
 
 
 class Persistence:
     """Restores the pipeline from the state directory, or starts a new one.
 
-    `unsaved_crashes` is a count that the journal could not keep.
+    `unsaved_crashes` is a count that the journal could not keep. `routes` are the keys of those to notify.
     """
 
     pipeline: Pipeline
     _births: int  # the reader's, when they were last saved or due to be
     _learned: frozenset[str]  # groups, at the last look
 
-    def __init__(self, settings: Settings, store: Store, clock: Clock, unsaved_crashes: int = 0) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        clock: Clock,
+        unsaved_crashes: int = 0,
+        routes: Sequence[str] = (),
+    ) -> None:
         self._settings, self._store, self._clock = settings, store, clock
         journal = store.load("journal", Journal) or Journal()
         journal.crashes = max(journal.crashes, unsaved_crashes)
         journal.shift(clock.now() - journal.time)
         self.journal = crashes.end_loop(store, journal)
-        self.saver = Saver(store, clock, self.journal, lambda: self.pipeline)
+        self.journal.notifications = {key: self.journal.notifications.get(key, []) for key in routes}
+        self.history = store.load("history", History) or History()
+        self.saver = Saver(store, clock, self.journal, self.history, lambda: self.pipeline)
+        self.unannounced: deque[Action] = deque(maxlen=UNANNOUNCED_KEPT)
+        # The history is saved less often than the journal, so a crash may have left it behind.
+        self._add_to_history([e for e in self.journal.latest.values() if e.seq > self.history.seq])
+        self.history.seq = self.journal.seq
         self.undo = Undo(store, clock, self.journal, self.saver)
         self._restored = True
         self._offered: tuple[int, int] | None = None  # the version of `learned.state` that was dealt with
@@ -63,8 +82,25 @@ class Persistence:
     def record(self, events: list[Event]) -> None:
         """Put `events` in the outbox, and on the disk before they can be published."""
         self.journal.record(events)
+        for notification in filter(None, map(notifications.of_event, events)):
+            self.journal.notify(notification)
         self.journal.mutes = self.pipeline.mutes.shifted(0)
         self.saver.save("journal")
+        self._add_to_history(events)
+
+    def record_action(self, action: Action, notify: bool = True) -> None:
+        """Put a request that was carried out in the history, and have it announced."""
+        self.history.add(action)
+        self.saver.save("history")
+        self.unannounced.append(action)
+        if notify and self.journal.notifications:
+            self.journal.notify(notifications.of_action(action))
+            self.saver.save("journal")
+
+    def _add_to_history(self, events: list[Event]) -> None:
+        if events:
+            self.history.record(events)
+            self.saver.changed("history")
 
     def skip(self, time: float, jump: float) -> None:
         """Go on from `time` after a gap, in which the clock was set forward by `jump` seconds."""
@@ -117,6 +153,7 @@ class Persistence:
         self._offered, self._offer_taken = version, True
         self.pipeline.mutes.rules, self.pipeline.sequence.last = mutes, seq
         self.record(self.pipeline.sequence.number(ended))
+        self.record_action(Action(now, "learn", "learn"))
         self._resume([])
         self.saver.save("model")
         log.info("Took over the model from `edgewatch learn`, and it is %s", self.pipeline.phase)

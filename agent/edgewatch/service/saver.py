@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 from edgewatch.pipeline import Pipeline
+from edgewatch.publish.history import History
 from edgewatch.service import crashes
 from edgewatch.service.clock import Clock
 from edgewatch.state.journal import Journal
@@ -13,7 +14,7 @@ from edgewatch.state.store import Store
 
 MODEL_PERIOD = 3600.0  # seconds
 # Seconds at least between saves that changes prompt, so that a stream of changes cannot wear the card.
-SPACING = {"model": 60.0, "births": 30.0, "journal": 1.0}
+SPACING = {"model": 60.0, "births": 30.0, "history": 10.0, "journal": 1.0}
 RETRY = 60.0  # seconds after a failed save
 PATIENCE = 0.3  # seconds that the loop waits for the card, unless it saves the journal
 
@@ -22,9 +23,10 @@ class Saver:
     """`pipeline` gives the present one, which `undo` replaces."""
 
     def __init__(
-        self, store: Store, clock: Clock, journal: Journal, pipeline: Callable[[], Pipeline]
+        self, store: Store, clock: Clock, journal: Journal, history: History, pipeline: Callable[[], Pipeline]
     ) -> None:
         self._store, self._clock, self._journal, self._pipeline = store, clock, journal, pipeline
+        self._history = history
         self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as is the next
         self._due = dict.fromkeys(SPACING, math.inf) | {"model": clock.monotonic() + MODEL_PERIOD}
 
@@ -56,6 +58,8 @@ class Saver:
         if name == "journal":
             journal.time = self._clock.now()
             return store.save(name, journal)
+        if name == "history":
+            return store.save(name, self._history, PATIENCE)
         if name == "births":
             return store.save(name, self._pipeline().reader.sparkplug, PATIENCE)
         saved = store.save(name, self._pipeline(), PATIENCE)

@@ -1,4 +1,4 @@
-"""A small read-only HTTP server: one thread, a bounded number of clients, and a time limit for each."""
+"""A small HTTP server: one thread, a bounded number of clients, and a time limit for each."""
 
 from __future__ import annotations
 
@@ -6,13 +6,17 @@ import asyncio
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from edgewatch.errors import EdgewatchError
+from edgewatch.publish.topics import encode
+from edgewatch.service import wire
+from edgewatch.service.hosts import Hosts, is_loopback
 
 MAX_CLIENTS = 64  # a further one takes the place of the oldest, so idle ones cannot lock anyone out
 TIME_LIMIT = 20.0  # seconds for a client to ask and to take the answer
@@ -20,6 +24,10 @@ MAX_REQUEST = 16 << 10  # bytes of request line and headers
 PIECE = 32 << 10  # bytes written at a time, so that a slow client holds no copy of the answer
 REUSE = 5  # an answer is reused for this many times as long as it took, which bounds the CPU that clients get
 PLAIN = {"Content-Type": "text/plain; charset=utf-8"}
+JSON = {"Content-Type": "application/json", "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+REQUESTS = "/request/"  # and a command
+
+Submit = Callable[[str, bytes], Future[dict[str, Any]]]
 
 
 class Answer(NamedTuple):
@@ -28,10 +36,37 @@ class Answer(NamedTuple):
     headers: Mapping[str, str] = PLAIN
 
 
-class Server:
-    """Serves `routes`, whose functions run on the server's thread, until it is closed."""
+FOREIGN = Answer(
+    HTTPStatus.FORBIDDEN,
+    b"This host name is not the agent's. Use localhost, or add it to the setting hosts\n",
+)
 
-    def __init__(self, address: str, routes: Mapping[str, Callable[[], Answer]]) -> None:
+
+def _refusal(status: HTTPStatus, error: str) -> Answer:
+    return Answer(status, encode({"status": "error", "error": error}), JSON)
+
+
+def _parse(head: bytes) -> tuple[str, str, dict[str, str]]:
+    """A request's method, its path, and its headers by their names in lower case."""
+    first, *lines = head.decode("latin-1").split("\r\n")
+    method, _, rest = first.partition(" ")
+    headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    return method, rest.partition(" ")[0].partition("?")[0], headers
+
+
+class Server:
+    """Serves `routes`, whose functions run on the server's thread, until it is closed.
+
+    `submit` takes the command and body of a POST from the page. `names` are further ones for the Host header.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        routes: Mapping[str, Callable[[], Answer]],
+        submit: Submit | None = None,
+        names: Collection[str] = (),
+    ) -> None:
         parts = urlsplit(f"//{address}")
         host, port = parts.hostname or "", parts.port
         try:
@@ -41,7 +76,9 @@ class Server:
             cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
             raise EdgewatchError(f"cannot listen on {address}: {cause}; choose another --listen") from None
         self.address = f"{address.rpartition(':')[0]}:{self._socket.getsockname()[1]}"  # port 0 is any
-        self._routes = routes
+        bound = self._socket.getsockname()[0]
+        self.hosts = Hosts(is_loopback(bound), names, host)
+        self._routes, self._submit = routes, submit
         self._recent: dict[str, tuple[float, Answer]] = {}
         self._clients: list[asyncio.WriteTransport] = []
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
@@ -72,8 +109,13 @@ class Server:
         try:
             with suppress(OSError, EOFError, asyncio.LimitOverrunError, asyncio.CancelledError):
                 async with asyncio.timeout(TIME_LIMIT):
-                    method, _, rest = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").partition(" ")
-                    status, body, headers = self._answer(method, rest.partition(" ")[0].partition("?")[0])
+                    method, path, asked = _parse(await reader.readuntil(b"\r\n\r\n"))
+                    if not self.hosts.may_read(asked):
+                        status, body, headers = FOREIGN
+                    elif method == "POST" and path.startswith(REQUESTS):
+                        status, body, headers = await self._act(path.removeprefix(REQUESTS), asked, reader)
+                    else:
+                        status, body, headers = self._answer(method, path)
                     fields = {**headers, "Content-Length": len(body), "Connection": "close"}
                     lines = [
                         f"HTTP/1.1 {status.value} {status.phrase}",
@@ -87,6 +129,18 @@ class Server:
             client.abort()
             with suppress(ValueError):
                 self._clients.remove(client)
+
+    async def _act(self, command: str, headers: Mapping[str, str], reader: asyncio.StreamReader) -> Answer:
+        length = headers.get("content-length", "")
+        if not (length.isdecimal() and len(length) < 10 and int(length) <= wire.MAX_REQUEST):
+            return _refusal(HTTPStatus.BAD_REQUEST, f"a request has at most {wire.MAX_REQUEST} bytes")
+        payload = await reader.readexactly(int(length))
+        if not (self._submit and self.hosts.may_act(headers)):
+            return _refusal(HTTPStatus.FORBIDDEN, "only the agent's own page on a loopback address may ask")
+        response = await asyncio.wrap_future(self._submit(command, payload))
+        self._recent.clear()
+        status = HTTPStatus.OK if response["status"] == "ok" else HTTPStatus.BAD_REQUEST
+        return Answer(status, encode(response), JSON)
 
     def _answer(self, method: str, path: str) -> Answer:
         if path not in self._routes:

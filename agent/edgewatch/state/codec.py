@@ -7,7 +7,9 @@ from typing import BinaryIO, TypeVar, cast
 from edgewatch.detect.monitor import Monitor
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.pipeline import Pipeline
+from edgewatch.publish.history import History
 from edgewatch.state import container
+from edgewatch.state.history import HISTORY
 from edgewatch.state.journal import JOURNAL, Journal
 from edgewatch.state.monitor import MONITOR
 from edgewatch.state.pipeline import PIPELINE
@@ -16,7 +18,13 @@ from edgewatch.state.schema import Type
 
 T = TypeVar("T")
 
-SCHEMAS: dict[type, Type] = {Pipeline: PIPELINE, Journal: JOURNAL, Sparkplug: BIRTHS, Monitor: MONITOR}
+SCHEMAS: dict[type, Type] = {
+    Pipeline: PIPELINE,
+    Journal: JOURNAL,
+    Sparkplug: BIRTHS,
+    Monitor: MONITOR,
+    History: HISTORY,
+}
 
 
 def write(value: object, file: BinaryIO) -> None:

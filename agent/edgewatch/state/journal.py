@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 from edgewatch.deadline import Deadline
 from edgewatch.events import Event
 from edgewatch.pipeline.mutes import Mutes
+from edgewatch.publish.notifications import Notification
 from edgewatch.publish.topics import event_payload
 from edgewatch.state.checkpoint import Checkpoint
 from edgewatch.state.common import DEADLINE, EVENT, MUTES
-from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Converted, Many, Nullable, Record, Row, Table
+from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Added, Converted, Many, Nullable, Record, Row, Table
 
 log = logging.getLogger(__name__)
 
 OUTBOX_BYTES = 1 << 20  # some 2,000 events; every new event rewrites the file, so it must stay small
+NOTIFICATIONS_KEPT = 200  # that wait for one route
 ENDED_KEPT = 50  # ended incidents that are remembered, as the saved model may still hold them open
 
 
@@ -34,12 +36,19 @@ class Journal:
     checkpoint: Checkpoint | None = None  # of `undo.state`
     time: float = 0.0  # when it was last saved
     mutes: Mutes = field(default_factory=Mutes)
+    notifications: dict[str, list[Notification]] = field(default_factory=dict)  # unsent, by route's key
 
     def shift(self, seconds: float) -> None:
         """Let the deadlines follow a jump of the clock, or the time for which the agent was off."""
         self.pause = self.pause and self.pause.shifted(seconds)
         self.mutes = self.mutes.shifted(seconds)
         self.checkpoint = self.checkpoint and self.checkpoint.shifted(seconds)
+
+    def notify(self, notification: Notification) -> None:
+        """Queue it for every route. Where too many wait, the oldest go; the history still has them."""
+        for waiting in self.notifications.values():
+            waiting.append(notification)
+            del waiting[:-NOTIFICATIONS_KEPT]
 
     def record(self, events: list[Event]) -> None:
         """Queue `events`. If the outbox overflows, the oldest go."""
@@ -72,4 +81,7 @@ JOURNAL = Record(
     ),
     time=NUMBER,
     mutes=MUTES,
+    notifications=Added(
+        Table(Many(Record(Notification, time=NUMBER, kind=TEXT, title=TEXT, body=TEXT))), lambda _: {}
+    ),
 )

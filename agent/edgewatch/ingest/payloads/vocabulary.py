@@ -22,7 +22,7 @@ SECRET = "a secret"
 WHEREABOUTS = "whereabouts"
 
 # Also behind a bridge's prefix, and as Home Assistant republishes our entities.
-_OURS = "availability|status|graph|events|request|response"
+_OURS = "availability|status|graph|events|actions|request|response"
 TOPICS = Rules(
     (OWN, rf"^/edgewatch/|/edgewatch/(?:[^/]+/)+(?:{_OURS})/|/(?:binary_)?sensor/edgewatch_"),
     (DISCOVERY, r"/\$"),
