@@ -207,7 +207,9 @@ def _broker(value: object) -> str:
     url = url.strip()
     if "@" in url:
         raise InputError("has a login in it; use username and password_file instead")
-    _address(url, ("mqtt", "mqtts"), "mqtt://localhost:1883 or mqtts://HOST:8883")
+    without_path = re.sub(r"^(wss?://[^/]+)/[\w./~%-]*$", r"\1", url, flags=re.ASCII)
+    example = "mqtt://localhost:1883 or mqtts://HOST:8883, or wss://HOST/PATH"
+    _address(without_path, ("mqtt", "mqtts", "ws", "wss"), example)
     return url
 
 

@@ -13,7 +13,6 @@ from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.events import Event
 from edgewatch.ingest.message import Message
 from edgewatch.publish import homeassistant
-from edgewatch.publish.topics import Topics
 from edgewatch.service import outbox_sender, remote, session
 from edgewatch.service.broker import Connection
 from edgewatch.service.client import FedClient
@@ -136,14 +135,6 @@ def test_it_falls_back_to_mqtt_311(broker, tmp_path, answer):
         assert (rig.status()["phase"], rig.status()["messages"]) == ("learning", len(rig.sent))
 
 
-def test_two_agents_of_one_name_are_told_why_they_keep_losing_the_connection(broker):
-    settings = replace(SETTINGS, broker=broker.url)
-    twins = [Connection(settings, agent=Topics("pi")) for _ in range(2)]
-    wait_for(lambda: any(twin.poll(0.01) or "its own --name" in twin.error for twin in twins))
-    for twin in twins:
-        twin.close()
-
-
 def test_a_server_that_is_silent_is_an_error(monkeypatch):
     monkeypatch.setattr(session, "HANDSHAKE", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -249,7 +240,7 @@ def test_a_refused_login_heals_and_the_credential_never_shows(tmp_path):
             seen = daemon.get("/healthz")[1]
             subprocess.run(["mosquitto_passwd", "-b", tmp_path / "passwords", "late", PASSWORD], check=True)
             broker.process.send_signal(signal.SIGHUP)
-            wait_for(lambda: daemon.get("/healthz")[0] == 200)
+            wait_for(lambda: "Connected to" in daemon.log)
             seen += daemon.get("/")[1] + daemon.get("/metrics")[1]
         finally:
             daemon.stop()

@@ -62,3 +62,9 @@ def test_filters_that_would_bring_second_copies_are_left_out():
     assert not covers("a/+", "a/#")
     assert not covers("a/+", "a")
     assert not covers("a", "a/b")
+
+
+@pytest.mark.parametrize("length", [b"\x05", b"\x80"])
+def test_properties_that_overrun_their_packet_are_not_taken_from_the_next(length):
+    with pytest.raises(ValueError, match="properties are longer"):
+        Stream(True).feed(b"\x30\x04\x00\x01a" + length + packet("b", b"1", False, b""), 0.0)

@@ -12,7 +12,7 @@ import typer
 
 from edgewatch.cli import options
 from edgewatch.cli.terminal import Progress, check_output, printable, tell
-from edgewatch.errors import InputError
+from edgewatch.errors import EdgewatchError, InputError
 from edgewatch.events import duration
 from edgewatch.ingest.message import Message
 from edgewatch.settings import Settings, installed, load_settings
@@ -66,7 +66,7 @@ def scan(
     from edgewatch.ingest.census import Census
     from edgewatch.ingest.recordings import capture_line, open_recording
 
-    if files and files[0].startswith(("mqtt://", "mqtts://")):
+    if files and files[0].startswith(("mqtt://", "mqtts://", "ws://", "wss://")):
         raise InputError("a broker is not a file; put --broker before its address")
     settings = load_settings(
         config if files else config or installed(broker),
@@ -124,6 +124,11 @@ def listen(stack: ExitStack, settings: Settings, seconds: float) -> Iterator[Mes
     from edgewatch.service.broker import Connection
 
     connection = stack.enter_context(Connection(settings, settings.topics))
+    if refused := connection.refused(settings.topics):
+        raise EdgewatchError(
+            f"broker {connection.access}: it refuses to subscribe to {refused[0]!r}; "
+            "give filters that it allows with --topic"
+        )
     tell(f"Listening to {settings.broker} for {seconds:g} s; Ctrl-C ends it sooner.")
     stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler))
     stack.enter_context(suppress(KeyboardInterrupt))

@@ -12,6 +12,7 @@ from edgewatch.errors import InputError
 from edgewatch.settings import Settings
 
 CREDENTIAL = "mqtt-password"  # the name to give systemd's LoadCredential=
+PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,28 @@ class Access:
     tls: ssl.SSLContext | None
     username: str | None
     password: str | None = field(repr=False)
+    path: str = ""  # of the WebSocket, if it is one
 
     def __str__(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'mqtts' if self.tls else 'mqtt'}://{host}:{self.port}"
+        return f"{'ws' if self.path else 'mqtt'}{'s' * bool(self.tls)}://{host}:{self.port}{self.path}"
 
 
 def read_access(settings: Settings) -> Access:
     """Read the files that the settings name. Raises InputError if one of them is unusable."""
     url = urlsplit(settings.broker)
-    secure = url.scheme == "mqtts"
+    secure = url.scheme in ("mqtts", "wss")
     if not secure and (settings.ca_file or settings.cert_file):
-        raise InputError("ca_file and cert_file need TLS; start the broker's address with mqtts://")
+        raise InputError("ca_file and cert_file need TLS; start the broker's address with mqtts:// or wss://")
     if settings.key_file and not settings.cert_file:
         raise InputError("key_file is of no use without its certificate; set cert_file too")
     return Access(
         host=url.hostname or "localhost",
-        port=url.port or (8883 if secure else 1883),
+        port=url.port or PORTS[url.scheme],
         tls=_tls(settings) if secure else None,
         username=settings.username or None,
         password=_password(settings),
+        path=(url.path or "/mqtt") if url.scheme in ("ws", "wss") else "",
     )
 
 
@@ -51,6 +54,8 @@ def _tls(settings: Settings) -> ssl.SSLContext:
     place = f"ca_file {settings.ca_file}"
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
+        # From Python 3.13 on this is set, and refuses the many private authorities that state no key usage.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file:
             place = f"cert_file {settings.cert_file} with key_file {settings.key_file or settings.cert_file}"
             # Without a password, OpenSSL would wait at the terminal for that of an encrypted key.

@@ -21,7 +21,7 @@ from edgewatch.ingest.payloads.limits import TOO_LARGE
 from edgewatch.publish import homeassistant, page
 from edgewatch.publish.history import History
 from edgewatch.publish.topics import Topics, encode, status
-from edgewatch.service import commands, routes, systemd
+from edgewatch.service import broker_faults, commands, routes, systemd
 from edgewatch.service.announcer import Announcer
 from edgewatch.service.broker import Connection
 from edgewatch.service.clock import STALL, Clock
@@ -88,7 +88,7 @@ class Daemon(ExitStack):
         self._notices: tuple[str, ...] = ()
         self._logged: deque[str] = deque(maxlen=4)  # one fault can show as several errors in turn
 
-        self.connection = Connection(settings, [*settings.topics, homeassistant.STATUS_TOPIC], self._topics)
+        self.connection = Connection(settings, settings.topics, self._topics, [homeassistant.STATUS_TOPIC])
         self._intake = Intake(self.connection)
         self._sender = OutboxSender(self.connection, self._topics.events)
         self._announcer = Announcer(self.connection, settings)
@@ -152,10 +152,16 @@ class Daemon(ExitStack):
             outbox=len(self.state.journal.outbox),
             outbox_dropped=self.state.journal.dropped,
             notifications=self._notifier.waiting,
-            warnings=self._notifier.warnings,
             save_time=self.store.save_times.get("model"),
             save_failures=self.store.failures,
             save_error=next(iter(self.store.errors.values()), ""),
+            failures=broker_faults.failures(
+                self.connection, self._sender, self.settings.topics, self._topics
+            ),
+            warnings={
+                **self._notifier.warnings,
+                **broker_faults.warnings(self.connection, self._sender, self._topics),
+            },
         )
 
     def _watch(self, jump: float | None) -> None:
@@ -199,7 +205,7 @@ class Daemon(ExitStack):
             self.state.notice(snapshot)
             self._log_notices(snapshot)
             self._announcer.announce(snapshot, self.health(), now)
-        if self._sender.deliver(self.state.journal.outbox, now):
+        if self._sender.deliver(self.state.journal, now):
             self.state.saver.changed("journal")
         self.state.save_due()
 
@@ -308,6 +314,8 @@ class Daemon(ExitStack):
         """Log a change in the connection, and feed the watchdog."""
         connection = self.connection
         state = f"Connected to {connection.access}" if connection.connected else connection.error
+        if connection.connected and connection.echo and connection.echo.clash:
+            state += f", where another agent is called {self.settings.name!r} too; give each its own --name"
         if connection.connected != self._was_connected:
             self._was_connected = connection.connected
             self._logged.clear()

@@ -16,6 +16,7 @@ from edgewatch.service.wire import MAX_REQUEST
 from edgewatch.settings import Settings
 
 UNKNOWN_WAIT = 3.0  # seconds to wait for an agent that the broker has never heard of
+OTHERS_WAIT = 1.0  # seconds to wait for the names of the agents that it knows
 ONLINE_WAIT = 60.0  # seconds to wait for one that is online: it may first save a large model to a slow card
 
 
@@ -24,7 +25,12 @@ def ask(settings: Settings, command: str, arguments: dict[str, Any]) -> dict[str
     topics, transaction = Topics(settings.name), os.urandom(8).hex()
     request = topics.request(command), _payload(arguments | {"transaction": transaction})
     agents: dict[str, bytes] = {}  # the availability of each
-    with Connection(settings, [Topics("+").availability, topics.response(command)]) as broker:
+    with Connection(settings, [topics.availability, topics.response(command)]) as broker:
+        if broker.refused([topics.response(command)]):
+            raise EdgewatchError(
+                f"broker {broker.access}: it refuses to subscribe to {topics.response(command)}; "
+                "check its access rules"
+            )
         broker.publish(*request, qos=1)
         started = time.monotonic()
         patience = {None: UNKNOWN_WAIT, b"online": ONLINE_WAIT if command != "status" else 3 * UNKNOWN_WAIT}
@@ -35,10 +41,10 @@ def ask(settings: Settings, command: str, arguments: dict[str, Any]) -> dict[str
                     "check that its access rules let this login send that request"
                 )
             for message in broker.poll(0.1):
-                if message[1:] == (topics.availability, b"online", False):  # it has only now connected
-                    broker.publish(*request, qos=1)
-                if message.topic != topics.response(command):
-                    agents[message.topic.split("/")[1]] = message.payload
+                if message.topic.endswith("/availability"):  # RabbitMQ spells a point in the name otherwise
+                    agents[settings.name] = message.payload
+                    if message[2:] == (b"online", False):  # it has only now connected
+                        broker.publish(*request, qos=1)
                     continue
                 with suppress(orjson.JSONDecodeError, LookupError, TypeError):
                     if (response := orjson.loads(message.payload))["transaction"] != transaction:
@@ -46,7 +52,18 @@ def ask(settings: Settings, command: str, arguments: dict[str, Any]) -> dict[str
                     if response["status"] != "ok":
                         raise InputError(f"{command}: {response['error']}")
                     return dict(response["data"])
+        agents = agents or _others(broker)
     raise EdgewatchError(f"the agent {settings.name!r} on {broker.access} {_absence(settings.name, agents)}")
+
+
+def _others(broker: Connection) -> dict[str, bytes]:
+    """The availability of all agents. Some brokers send no retained message to a wildcard, and so none."""
+    if broker.session:
+        broker.session.subscriptions.add(Topics("+").availability)
+    deadline, messages = time.monotonic() + OTHERS_WAIT, []
+    while time.monotonic() < deadline:
+        messages += broker.poll(0.1)
+    return {m.topic.split("/")[1]: m.payload for m in messages if m.topic.endswith("/availability")}
 
 
 def _payload(arguments: dict[str, Any]) -> bytes:

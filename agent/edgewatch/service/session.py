@@ -12,6 +12,7 @@ import socket
 import ssl
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, cast
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -26,7 +27,9 @@ from edgewatch.ingest.message import Message
 from edgewatch.publish.topics import Topics
 from edgewatch.service.access import Access
 from edgewatch.service.client import FedClient
-from edgewatch.service.filters import covers, widest
+from edgewatch.service.echo import Echo
+from edgewatch.service.filters import covers
+from edgewatch.service.subscriptions import Subscriptions
 from edgewatch.service.wire import MAX_PACKET, Stream
 
 log = logging.getLogger(__name__)
@@ -38,24 +41,56 @@ CHUNK = 64 << 10  # bytes a read: a few milliseconds of work
 MAX_OFFERED = 8 * MAX_PACKET  # bytes; an MQTT 5 broker withholds larger packets, which then go uncounted
 MAX_REQUESTS = 100  # waiting for an answer; further ones are dropped
 HEADER = 16  # bytes of a PUBLISH packet beside its topic and payload, at most
+RETRY = 30.0  # seconds before what the broker has refused is asked for again
+TOO_LARGE, NO_RETAIN = "Packet too large", "Retain not supported"  # as MQTT 5 words them
+ADVICE = {  # by the reason for a refused connection
+    "Bad user name or password": "check username, password_file and its log",
+    "Not authorized": "check username, password_file and its log",
+    "Client identifier not valid": "check which client ids it allows, and --name",
+    "QoS not supported": "allow QoS 1 in its settings",
+    NO_RETAIN: "allow retained messages in its settings",
+}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How to connect. Each is changed when the broker turns out to need that."""
+
+    mqtt5: bool = True
+    retain: bool = True
+    optional: bool = True  # whether to ask for the filters that it can do without
+    suffix: str = ""  # of an agent's client id
 
 
 class Session:
     """Connects, which blocks and may raise OSError. Then nothing blocks, and `failure` says why it ended.
 
-    An `agent` gets a last will, and its requests apart from the other messages.
+    An `agent` gets a last will, and its requests apart from the other messages. `echo` hears its output.
     """
 
-    def __init__(self, access: Access, mqtt5: bool, topics: Sequence[str], agent: Topics | None) -> None:
-        self.ready = False  # connected and subscribed
+    def __init__(
+        self,
+        access: Access,
+        terms: Terms,
+        topics: Sequence[str],
+        optional: Sequence[str],
+        agent: Topics | None,
+        echo: Echo | None,
+    ) -> None:
+        self.mqtt5 = mqtt5 = terms.mqtt5
+        self.retains = terms.retain
+        self.subscriptions = Subscriptions(self._subscribe, (), ())
+        self.greeting_refusal = ""  # why the broker refused "online"
         self.failure = ""
         self.understood = False  # the broker speaks this version of MQTT
         self.backlog = False  # the last read left input waiting
         self.requests: list[Message] = []
         self.receipts: dict[int, str] = {}  # by the id that publish() gave: "", or why the broker refused
-        self.stream = Stream(mqtt5, (agent.prefix,) if agent else ())
-        self._mqtt5, self._topics, self._agent = mqtt5, topics, agent
-        self._subscribing: dict[int | None, list[str]] = {}
+        # RabbitMQ delivers a point in a topic as a slash.
+        self._prefixes = (agent.prefix, agent.prefix.replace(".", "/")) if agent else ()
+        self.stream = Stream(mqtt5, tuple(set(self._prefixes)))
+        self._terms, self._topics, self._optional = terms, topics, optional
+        self._agent, self._echo = agent, echo
         self.tagged = False  # requests carry a subscription identifier, and show if they are retained
         self._greeting = 0  # the id of "online", whose refusal shows wrong access rules before an event does
         self._largest = float("inf")  # bytes that the broker takes in a packet
@@ -64,8 +99,9 @@ class Session:
         self._paho = paho = FedClient(
             CallbackAPIVersion.VERSION2,
             # A fixed id ends the agent's previous session at once, so that its last will cannot come late.
-            f"edgewatch-{agent.name}" if agent else f"edgewatch{os.urandom(7).hex()}",
+            f"edgewatch-{agent.name}{terms.suffix}" if agent else f"edgewatch{os.urandom(7).hex()}",
             protocol=MQTTProtocolVersion.MQTTv5 if mqtt5 else MQTTProtocolVersion.MQTTv311,
+            transport="websockets" if access.path else "tcp",
             reconnect_on_failure=False,
         )
         paho.on_connect, paho.on_disconnect = self._on_connect, self._on_disconnect
@@ -75,8 +111,10 @@ class Session:
         paho.username_pw_set(access.username, access.password)
         if access.tls:
             paho.tls_set_context(access.tls)
+        if access.path:
+            paho.ws_set_options(access.path)
         if agent:
-            paho.will_set(agent.availability, b"offline", qos=1, retain=True)
+            paho.will_set(agent.availability, b"offline", qos=1, retain=terms.retain)
         limit = _properties(PacketTypes.CONNECT, MaximumPacketSize=MAX_OFFERED) if mqtt5 else None
         paho.connect(access.host, access.port, KEEPALIVE, properties=limit)
         if paho.socket() is None:
@@ -84,6 +122,12 @@ class Session:
         self._socket = cast(socket.socket, paho.socket())
         self._deadline = time.monotonic() + HANDSHAKE
         self._next_chores = 0.0
+        self._retried = time.monotonic()
+
+    @property
+    def ready(self) -> bool:
+        """Whether it is connected, and the broker has answered its subscriptions."""
+        return self.subscriptions.ready
 
     @property
     def sending(self) -> bool:
@@ -117,17 +161,24 @@ class Session:
         if (now := time.monotonic()) >= self._next_chores:
             self._next_chores = now + CHORES
             paho.loop_misc()
+            if self.ready and now - self._retried >= RETRY:
+                self._retried = now
+                self.subscriptions.retry()
+                if self._agent and self.greeting_refusal:
+                    self.publish(self._agent.availability, b"online", qos=1, retain=True)
         return messages
 
     def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> int:
         """Send a message and return its id. One that the broker would hang up on is left out, as id 0."""
         if len(payload) + len(topic.encode()) + HEADER <= self._largest:
-            mid = self._paho.publish(topic, payload, qos, retain).mid
+            mid = self._paho.publish(topic, payload, qos, retain and self.retains).mid
+            if self._echo:
+                self._echo.note_sent(topic, payload)
             if self._agent and (topic, payload) == (self._agent.availability, b"online"):
                 self._greeting = mid
             return mid
         log.warning("%s is too large for the broker; raise its limit of %d bytes", topic, self._largest)
-        self.receipts[0] = ""
+        self.receipts[0] = TOO_LARGE
         return 0
 
     def close(self, politely: bool) -> None:
@@ -144,8 +195,8 @@ class Session:
                 if not (more := self._socket.recv(CHUNK)):
                     return data, self._hung_up()
                 data += more
-                if len(more) < CHUNK and not isinstance(self._socket, ssl.SSLSocket):
-                    return data, ""  # that was all; TLS gives only a record at a time
+                if len(more) < CHUNK and type(self._socket) is socket.socket:
+                    return data, ""  # that was all; TLS and WebSockets give only a record at a time
             self.backlog = True
         except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
             pass
@@ -156,6 +207,8 @@ class Session:
         return data, ""
 
     def _hung_up(self) -> str:
+        if self.understood and not self.ready:
+            return "it closed the connection instead of subscribing; set topics to filters that it allows"
         advice = (
             "" if self.ready else "; check the port, and whether it needs mqtts:// or a client certificate"
         )
@@ -164,10 +217,15 @@ class Session:
     def _sort(self, handled: MQTTMessage, stamp: float) -> list[Message]:
         """Put a request aside, drop the echo of the agent's own output, and return anything else."""
         message = Message(stamp, handled.topic, bytes(handled.payload), bool(handled.retain))
-        if not (self._agent and message.topic.startswith(self._agent.prefix)):
+        if not (self._agent and message.topic.startswith(self._prefixes)):
             return [message]
+        message = message._replace(topic=self._agent.prefix + message.topic[len(self._agent.prefix) :])
+        if self._echo and not message.retain:
+            self._echo.hear(message.topic, message.payload)
         # MQTT 5 sends a copy for each subscription that matches. Only the tagged one tells if it is retained.
         wanted = not self.tagged or hasattr(handled.properties, "SubscriptionIdentifier")
+        # RabbitMQ sends one copy, and no tag if it has respelt the topic. An empty one may then be a removal.
+        wanted |= message.topic != handled.topic and bool(message.payload or message.topic.endswith("status"))
         if wanted and covers(self._agent.request("+"), message.topic) and len(self.requests) < MAX_REQUESTS:
             self.requests.append(message)
         return []
@@ -175,37 +233,41 @@ class Session:
     def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, offer: Any) -> None:
         self.understood = reason != "Unsupported protocol version"
         if reason.is_failure:
-            self.failure = f"it refused the connection ({reason}); check username, password_file and its log"
+            self.retains &= reason != NO_RETAIN
+            self.failure = f"it refused the connection ({reason}); {ADVICE.get(str(reason), 'check its log')}"
             return
+        self.retains &= bool(getattr(offer, "RetainAvailable", True))
         self._largest = getattr(offer, "MaximumPacketSize", self._largest)
-        topics = list(self._topics)
-        if self._agent and self._mqtt5 and getattr(offer, "SubscriptionIdentifierAvailable", True):
-            self.tagged = True
+        agent, topics, optional = self._agent, list(self._topics), list(self._optional)
+        self.tagged = bool(agent and self.mqtt5 and getattr(offer, "SubscriptionIdentifierAvailable", True))
+        if agent:
+            topics += [] if self.tagged else [agent.request("+")]
+            # Only MQTT 5 says whether it has taken an event. Otherwise that shows when it comes back.
+            optional += [agent.status, agent.availability, *([] if self.mqtt5 else [agent.events])]
+        self.subscriptions = Subscriptions(self._subscribe, topics, optional if self._terms.optional else ())
+        if agent and self.tagged:
             tag = _properties(PacketTypes.SUBSCRIBE, SubscriptionIdentifier=1)
             options = SubscribeOptions(retainAsPublished=True)
-            _, mid = self._paho.subscribe(self._agent.request("+"), options=options, properties=tag)
-            self._subscribing[mid] = [self._agent.request("+")]
-        elif self._agent:
-            topics.append(self._agent.request("+"))
+            _, mid = self._paho.subscribe(agent.request("+"), options=options, properties=tag)
+            self.subscriptions.expect(mid, [agent.request("+")])
+        self.subscriptions.proceed()
+
+    def _subscribe(self, filters: Sequence[str]) -> int | None:
         # QoS 0: at QoS 1, Mosquitto stops delivering after it has withheld 20 oversize messages.
         # No Local spares the agent its own output. On a shared subscription it is a protocol error.
-        shared = any(topic.startswith("$share/") for topic in topics)
-        quality: Any = SubscribeOptions(noLocal=bool(self._agent) and not shared) if self._mqtt5 else 0
-        if topics := widest(topics):
-            self._subscribing[self._paho.subscribe([(topic, quality) for topic in topics])[1]] = topics
-        self.ready = not self._subscribing
+        shared = any(each.startswith("$share/") for each in filters)
+        quality: Any = SubscribeOptions(noLocal=bool(self._agent) and not shared) if self.mqtt5 else 0
+        return self._paho.subscribe([(each, quality) for each in filters])[1]
 
     def _on_subscribe(self, _client: Client, _data: Any, mid: int, reasons: list[ReasonCode], _: Any) -> None:
-        for topic, reason in zip(self._subscribing.pop(mid, ()), reasons, strict=False):
-            if reason.is_failure:
-                log.warning(
-                    "The broker refuses to subscribe to %r (%s); check its access rules", topic, reason
-                )
-        self.ready = not self._subscribing
+        self.subscriptions.answer(mid, reasons)
 
     def _on_publish(self, _client: Client, _data: Any, mid: int, reason: ReasonCode, _: Any) -> None:
         self.receipts[mid] = str(reason) if reason.is_failure else ""
-        if self._agent and reason.is_failure and mid == self._greeting:
+        if not (self._agent and mid == self._greeting):
+            return
+        known, self.greeting_refusal, self._greeting = self.greeting_refusal, self.receipts[mid], 0
+        if reason.is_failure and not known:
             log.error(
                 "The broker refuses messages under %s (%s), so alerts may not get out; "
                 "check its access rules and --name",

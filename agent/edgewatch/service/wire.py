@@ -47,8 +47,10 @@ class Stream:
                 if start + mqtt5 > end:
                     raise ValueError("a topic is longer than its packet")
                 topic = data[body + 2 : start].decode(errors="replace")
-                if mqtt5:
-                    start = sum(_variable_integer(data, start)) if data[start] else start + 1
+                if mqtt5 and not data[start]:
+                    start += 1
+                elif mqtt5 and (start := sum(_variable_integer(data, start))) > end:
+                    raise ValueError("the properties are longer than their packet")
                 if topic.startswith(aside):
                     self.for_paho += data[at:end]
                 else:
