@@ -275,11 +275,12 @@ def test_narrower_topics_make_only_the_sensors_left_out_dormant(topic, topic_kno
     assert not run.feed(stream("plant/a", every(1, 200, 100))).events
 
 
-def test_a_secret_that_an_older_release_learned_is_dormant_until_it_is_kept():
-    run = Run(stream("a", every(1, 100)), stream("door/pin", every(1, 100)), tick=1, keep=("*/pin",))
-    run.pipeline.roster.registry.members["door/pin"].description = Description()
+@pytest.mark.parametrize(("name", "reason"), [("door/pin", "a secret"), ("owntracks/a/b/alt", "whereabouts")])
+def test_what_is_private_and_was_learned_before_is_dormant_until_it_is_kept(name, reason):
+    run = Run(stream("a", every(1, 100)), stream(name, every(1, 100)), tick=1, keep=(name,))
+    run.pipeline.roster.registry.members[name].description = Description()
     run.pipeline.configure(Settings(tick=1))
-    assert "set aside as a secret" in run.snapshot.notices[0]
-    assert [view.value for view in run.snapshot.sensors if view.name == "door/pin"] == [None]
-    run.pipeline.configure(Settings(tick=1, keep=("*/pin",)))
-    assert list(run.sensors) == ["a", "door/pin"]
+    assert f"set aside as {reason}" in run.snapshot.notices[0]
+    assert [view.value for view in run.snapshot.sensors if view.name == name] == [None]
+    run.pipeline.configure(Settings(tick=1, keep=(name,)))
+    assert list(run.sensors) == ["a", name]

@@ -11,8 +11,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from edgewatch.ingest.payloads.dialects import by_topic
 from edgewatch.ingest.payloads.rules import spell
-from edgewatch.ingest.payloads.vocabulary import PRIVATE
+from edgewatch.ingest.payloads.vocabulary import PRIVATE, SECRET, WHEREABOUTS
 from edgewatch.ingest.registry import Sensor
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.notices import listed
@@ -100,7 +101,11 @@ def _unread(settings: Settings, sensor: Sensor) -> str:
         return ""
     if sensor.description.kept:
         return "no longer under keep in the settings"
-    if reason := PRIVATE.judge(spell(sensor.source)):
+    spelt = spell(sensor.source)
+    if (reason := PRIVATE.judge(spelt) or by_topic(sensor.source).rules.judge(spelt)) in (
+        SECRET,
+        WHEREABOUTS,
+    ):
         return f"set aside as {reason}, unless it is under keep in the settings"
     return ""
 

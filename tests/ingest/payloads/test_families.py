@@ -251,7 +251,7 @@ SAMPLES = {
         ("t", {"source": {"pgn": 130312, "src": "42", "voltage": 12.5}}, {"t/source/voltage": 12.5}),
     ],
     "secrets and whereabouts": [
-        *(("t", {key: 4711, "x": 1}, {"t/x": 1}) for key in ("pin", "PIN", "password", "wifiPassword", "user_pin", "access_token", "apiKey", "pinCode", "otp", "card_number")),
+        *(("t", {key: 4711, "x": 1}, {"t/x": 1}) for key in ("pin", "PIN", "password", "wifiPassword", "user_pin", "access_token", "apiKey", "pinCode", "otp", "secret_key", "alarm_pin", "card_number")),
         *(("t", {key: 10.125, "x": 1}, {"t/x": 1}) for key in ("lat", "lng", "lon", "Latitude", "gps_lat", "gpsLongitude")),
         ("t", {"location": [10.125, 20.375], "gps": "10.1,20.3,64", "geometry": {"coordinates": [1.5, 2.5]}}, {}),
         ("t", [{"name": "password", "value": "4711"}], {}),

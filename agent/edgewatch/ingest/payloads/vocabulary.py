@@ -47,8 +47,8 @@ _PRIVATE = (
         SECRET,
         leaf(
             rf"(?:pin|pwd|pw|puk|psk|t?otp|cvv|*_token|*_pin_(?:code|number)|*_(?:{_LOCKED})_(?:pin|code)s?"
-            r"|*_(?:api|app|access|private|network|encryption|auth|session|pass)_key|(?:wi_fi|mqtt|user)_pass"
-            r"|*_(?:card|badge|account|phone)_(?:number|no)|rfid)"
+            r"|*_(?:api|app|access|secret|private|network|encryption|auth|session|pass)_key|(?:wi_fi|mqtt|user)_pass"
+            r"|*_(?:alarm|device|wi_fi|wps|ble|card|login|safe)_pin|*_(?:card|badge|account|phone)_(?:number|no)|rfid)"
         ),
     ),
     (WHEREABOUTS, level("gps gnss geo geo_location geo_position lat_(?:lon|lng|long)")),
