@@ -65,6 +65,12 @@ def test_prometheus_fires_the_change_rule_and_every_panel_has_data(live):
     assert {edge[end] for edge in edges for end in ("source", "target")} <= {node["id"] for node in nodes}
     assert any(Plant.culprit in edge.values() for edge in edges if edge["color"] == "red")
 
+    elsewhere = (
+        t["expr"].replace("$gateway", "nowhere") for t in targets if t["refId"] in ("nodes", "edges")
+    )
+    (node,), (edge,) = ([row["metric"] for row in live.ask("query", query=q)["result"]] for q in elsewhere)
+    assert edge["id"] == edge["source"] == edge["target"] == node["id"]
+
     for variable in DASHBOARD["templating"]["list"][1:]:
         selector, _, label = (
             variable["query"].removeprefix("label_values(").removesuffix(")").rpartition(", ")
@@ -80,6 +86,11 @@ def test_the_printed_page_has_the_published_alert(live):
     status, page = fetch(live.staying.address.rpartition(":")[2], "/")
     assert status == 200
     assert any(event["id"] in page for event in live.staying.events if event["type"] == "change")
+
+
+def test_the_history_has_the_published_alert(live):
+    entries = json.loads(fetch(live.staying.address.rpartition(":")[2], "/history")[1])["entries"]
+    assert live.staying.events[0]["summary"] == entries[-1]["steps"][0]["summary"]
 
 
 def test_the_demo_ends_cleanly_when_told_to(live):

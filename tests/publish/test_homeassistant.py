@@ -1,12 +1,14 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
+import yaml
 from jinja2 import StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from edgewatch.publish.homeassistant import discovery, is_sign
-from edgewatch.publish.topics import status_payload
+from edgewatch.publish.topics import event_payload, status_payload
 from tests.support.snapshots import HEALTH, HOSTILE, plant_names, snapshot
 
 COMPONENTS = json.loads(discovery("north")[1])["cmps"]
@@ -28,9 +30,23 @@ def test_the_entities_follow_the_status():
     assert json.loads(shown("problem", broken, "json_attributes_template")) == {
         "summary": broken.incidents[1].summary + " (and 1 more)",
         "incidents": [incident.id for incident in broken.ranked],
+        "verdict": "alert",
         "unacknowledged": 2,
         "muted": 0,
     }
+
+
+def test_an_event_reaches_the_phone_by_the_manuals_automation():
+    jinja, event = ImmutableSandboxedEnvironment(undefined=StrictUndefined), snapshot(HOSTILE).incidents[1]
+    template = jinja.from_string(COMPONENTS["incident"]["value_template"])
+    attributes = json.loads(template.render(value_json=json.loads(event_payload(event))))
+    assert attributes["event_type"] in COMPONENTS["incident"]["event_types"]
+    assert (attributes["id"], attributes["sensor"]) == (event.id, HOSTILE[1])
+    manual = (Path(__file__).parents[2] / "docs/events.md").read_text()
+    automation = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    trigger = {"to_state": {"attributes": attributes}}
+    texts = automation["conditions"][0]["value_template"], automation["actions"][0]["data"]["message"]
+    assert [jinja.from_string(text).render(trigger=trigger) for text in texts] == ["True", event.summary]
 
 
 def test_a_long_summary_is_cut_to_what_a_state_may_hold():

@@ -1,11 +1,12 @@
-"""Home Assistant's device discovery: one device an agent, whose entities read the retained status."""
+"""Home Assistant's device discovery: one device an agent, whose entities read its status and events."""
 
 from __future__ import annotations
 
 import re
 import zlib
-from typing import Any
+from typing import Any, get_args
 
+from edgewatch.events import State
 from edgewatch.publish.topics import Topics, encode
 
 STATUS_TOPIC = "homeassistant/status"
@@ -34,10 +35,23 @@ def discovery(name: str, requests: bool = True) -> tuple[str, bytes]:
             "value_template": "{{ 'ON' if value_json.incidents else 'OFF' }}",
             "json_attributes_topic": topics.status,
             "json_attributes_template": (
-                "{{ {'summary': value_json.summary,"
+                "{{ {'summary': value_json.summary, 'verdict': value_json.verdict.level,"
                 " 'incidents': value_json.incidents | map(attribute='id') | list,"
                 " 'unacknowledged': value_json.incidents | rejectattr('acknowledged') | list | count,"
                 " 'muted': value_json.sensor_states.get('muted', 0)}"
+                " | tojson }}"
+            ),
+        },
+        "incident": {
+            "p": "event",
+            "name": "Incident",
+            "state_topic": topics.events,
+            "qos": 1,
+            "event_types": get_args(State),
+            "value_template": (
+                "{{ {'event_type': value_json.state, 'id': value_json.id, 'type': value_json.type,"
+                " 'summary': value_json.summary, 'seq': value_json.seq,"
+                " 'sensor': value_json.sensors[0].name if value_json.sensors else none}"
                 " | tojson }}"
             ),
         },
@@ -55,7 +69,7 @@ def discovery(name: str, requests: bool = True) -> tuple[str, bytes]:
         ),
     }
     components = {key: fields | {"unique_id": f"{device}_{key}"} for key, fields in components.items()}
-    for command, label in (("ack", "Acknowledge"), ("accept", "Accept as normal")):
+    for command, label in (("ack", "Acknowledge all"), ("accept", "Accept all as normal")):
         button = {
             "name": label,
             "unique_id": f"{device}_{command}",
