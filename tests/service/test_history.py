@@ -25,6 +25,15 @@ def test_an_incident_and_the_requests_outlast_its_end_an_undo_and_a_crash(rig):
     assert past["ended"] == past["steps"][-1]["time"]
 
 
+def test_it_shows_an_incident_from_alert_to_repair(rig):
+    rig.learn().fault()
+    rig.plant.repair()
+    rig.feed_until(lambda: not rig.pipeline.incidents)
+    (past,) = rig.request("history")["data"]["entries"]
+    assert past["steps"] == [{key: e[key] for key in ("time", "state", "summary")} for e in rig.events()]
+    assert past["state"] == "cleared"
+
+
 def test_it_is_bounded_keeps_what_is_open_and_comes_in_small_parts():
     history = History()
     history.record([CHANGE, *(replace(CHANGE, state="updated", summary=str(k)) for k in range(30))])

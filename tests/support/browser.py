@@ -22,13 +22,13 @@ def chromium():
 
 @contextmanager
 def visit(browser, url, viewport=DESKTOP, clock=False, **options):
-    """A page that has been drawn. Any error in it, or a request for anything but itself, fails the visit."""
+    """A page that has been drawn. Any error in it, or a request to another address, fails the visit."""
     faults = []
     with browser.new_context(viewport=viewport, **options) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
-        page.on("request", lambda request: request.url.partition("#")[0] == url or faults.append(request.url))
+        page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
         if clock:
             page.clock.install()
         page.goto(url)

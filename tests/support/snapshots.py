@@ -19,6 +19,15 @@ HOSTILE = [
 ]
 
 
+def long_names(size):
+    """They differ only in the middle."""
+    return [
+        f"factory/building-north/production-hall/air-handling-unit-{k // 10:02}/supply-air-section/"
+        f"temperature-probe-{k % 10}-after-the-heating-coil"
+        for k in range(size)
+    ]
+
+
 def plant_names(size):
     quantities = ("flow", "pressure", "temperature", "current", "speed")
     devices = ("pump", "boiler", "chiller", "compressor")

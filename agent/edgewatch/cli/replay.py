@@ -1,5 +1,6 @@
 """`edgewatch replay`."""
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,6 +18,21 @@ from edgewatch.snapshot import Snapshot
 if TYPE_CHECKING:
     from edgewatch.detect.monitor import Monitor
     from edgewatch.ingest.columns import Floats
+
+REMARKS = 50  # warnings on the recording that a report repeats
+
+
+class _Remarks(logging.StreamHandler):  # type: ignore[type-arg]
+    """Prints the warnings on a recording, and keeps the first ones."""
+
+    def __init__(self, kept: list[str]) -> None:
+        super().__init__()
+        self._kept = kept
+
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        if len(self._kept) < REMARKS:
+            self._kept.append(record.getMessage())
 
 
 def replay(
@@ -74,6 +90,10 @@ def replay(
             drawing.sample(time, monitor, values)
 
     with ExitStack() as stack:
+        if drawing:
+            log, remarks = logging.getLogger("edgewatch.ingest.recordings"), _Remarks(drawing.remarks)
+            log.addHandler(remarks)
+            stack.callback(log.removeHandler, remarks)
         recording = stack.enter_context(
             open_recording(
                 *files,

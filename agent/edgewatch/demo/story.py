@@ -50,6 +50,8 @@ class Story:
         """Repair and break the plant in turn, for ever."""
         self.say("The meter will be repaired in half a minute. Ctrl-C ends the demo. Meanwhile, try:")
         self.say(f"  edgewatch status --broker {self.rig.settings.broker} --name {self.rig.settings.name}")
+        self.say("The page's history then shows the incident from its alert to its repair. So does:")
+        self.say(f"  edgewatch history --broker {self.rig.settings.broker} --name {self.rig.settings.name}")
         while True:
             self._run(INTERVAL)
             self.rig.plant.repair()

@@ -17,7 +17,7 @@ from edgewatch.publish.topics import edges, encode, status
 from edgewatch.snapshot import Health, Snapshot
 
 ASSETS = Path(__file__).with_name("assets")
-SHARED = ("dom.js", "layout.js", "graph.js", "parts.js")
+SHARED = ("dom.js", "patch.js", "labels.js", "layout.js", "graph.js", "parts.js", "incident.js")
 
 
 def overview(snapshot: Snapshot, health: Health) -> dict[str, Any]:

@@ -30,7 +30,6 @@ class Controls:
 def render_page(snapshot: Snapshot, health: Health, history: dict[str, Any], controls: Controls) -> bytes:
     """The page. It keeps itself up to date by fetching its own address again."""
     data: dict[str, Any] = overview(snapshot, health) | {"history": history, "controls": controls}
-    data["connected"] = health.connected
     data["summaries"] = {
         event.id: {
             "text": snapshot.summaries.get(event.id, event.summary),
@@ -38,4 +37,4 @@ def render_page(snapshot: Snapshot, health: Health, history: dict[str, Any], con
         }
         for event in snapshot.incidents
     }
-    return render(health.name, data["status"]["summary"], data, ("page.js",))
+    return render(health.name, data["status"]["summary"], data, ("actions.js", "history.js", "page.js"))

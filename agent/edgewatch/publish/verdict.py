@@ -7,7 +7,7 @@ It is `ok` only when there is no reason against that. To add a reason, yield it 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -46,17 +46,28 @@ def judge(snapshot: Snapshot, health: Health) -> Verdict:
     states: Counter[str] = Counter(sensor.state for sensor in snapshot.sensors)
     stopped = snapshot.phase == "paused" or not health.connected
     watched = 0 if stopped else states["watching"] + states["suspect"]
-    reasons = [*_daemon(health), *_incidents(snapshot), *_progress(snapshot, states), *left_out(snapshot)]
+    reasons = [*_daemon(health), *_incidents(snapshot), *_progress(snapshot, states), *_over_limit(snapshot)]
     if not watched and not reasons:
         reasons.append(Reason("nothing_watched", "warning", "No sensor is watched"))
     return Verdict.of(reasons, watched, "No open incident")
+
+
+def judge_replay(snapshot: Snapshot, found: Sequence[str], checked: Mapping[str, int]) -> Verdict:
+    """The verdict on a replay that `found` incidents of these types, and `checked` samples of each group."""
+    reasons = [*_findings(found), *_unchecked(snapshot, checked), *_over_limit(snapshot)]
+    watched = sum(
+        s.state in ("watching", "suspect") and checked.get(s.group, 0) > 0 for s in snapshot.sensors
+    )
+    if not watched and not reasons:
+        reasons.append(Reason("nothing_watched", "warning", "No sensor was checked"))
+    return Verdict.of(reasons, watched, f"No incident found in the {count(watched, 'sensor')} checked")
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def left_out(snapshot: Snapshot) -> Iterator[Reason]:
+def _over_limit(snapshot: Snapshot) -> Iterator[Reason]:
     """Sensors that nobody chose to leave out, and that are in no model."""
     if any(sensor.state == "set aside" and "max_sensors" in sensor.reason for sensor in snapshot.sensors):
         yield Reason("full", "warning", "Some sensors are not watched, since max_sensors is reached")
@@ -100,6 +111,36 @@ def _progress(snapshot: Snapshot, states: Counter[str]) -> Iterator[Reason]:
         yield Reason("learning", "learning", f"{_sensors_are(states['learning'])} still being learned")
     if states["muted"]:
         yield Reason("muted", "warning", f"{_sensors_are(states['muted'])} muted")
+    yield from _silent(snapshot)
+
+
+def _findings(found: Sequence[str]) -> Iterator[Reason]:
+    if numbers := [count(found.count(kind), kind) for kind in ("change", "silence") if kind in found]:
+        yield Reason(
+            "incidents", "alert" if "change" in found else "warning", f"Found {' and '.join(numbers)}"
+        )
+
+
+def _unchecked(snapshot: Snapshot, checked: Mapping[str, int]) -> Iterator[Reason]:
+    if not snapshot.samples:
+        yield Reason("nothing_watched", "warning", "No sensor reported often enough to be sampled")
+    elif not any(checked.values()):
+        yield Reason("learning", "warning", "Nothing was checked for changes")
+        advice = f"Learning took every sample, and reached {int(100 * snapshot.progress)}%"
+        yield Reason("learning", "learning", f"{advice}. Replay a longer recording, or set --learn-samples")
+    else:
+        for name in (group.name for group in snapshot.groups if not checked.get(group.name)):
+            subject = f"Group {name}" if name else "The default group"
+            yield Reason(
+                "learning", "warning", f"{subject} was not checked, since learning took every sample"
+            )
+        if new := sum(s.state == "learning" and checked.get(s.group, 0) > 0 for s in snapshot.sensors):
+            yield Reason("learning", "warning", f"{count(new, 'sensor')} had too few readings to be checked")
+    yield from _silent(snapshot)
+
+
+def _silent(snapshot: Snapshot) -> Iterator[Reason]:
+    """Silent sensors that no open incident tells of."""
     reported = {suspect.name for e in snapshot.incidents if e.type == "silence" for suspect in e.sensors}
     if silent := sum(s.state == "silent" and s.name not in reported for s in snapshot.sensors):
         yield Reason("silent", "warning", f"{_sensors_are(silent)} silent, and so not watched")

@@ -91,7 +91,10 @@ class Persistence:
     def record_action(self, action: Action, notify: bool = True) -> None:
         """Put a request that was carried out in the history, and have it announced."""
         self.history.add(action)
-        self.saver.save("history")
+        if action.command == "ack":  # it is cheap to repeat, and must not wear the card
+            self.saver.changed("history")
+        else:
+            self.saver.save("history")
         self.unannounced.append(action)
         if notify and self.journal.notifications:
             self.journal.notify(notifications.of_action(action))

@@ -1,4 +1,4 @@
-// The report's charts over time: a sensor's readings, and the timeline of incidents. Times are shown in UTC.
+// What the report's charts over time share, and the timeline of incidents. Times are shown in UTC.
 
 const DAY = 86400;
 const TIME_STEPS = [1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 43200];
@@ -43,46 +43,6 @@ function curve(times, values, x, y) {
     .join("");
 }
 
-function drawReadings({ trace, onset, raised, ended }, width) {
-  const known = [...trace.value, ...trace.expected].filter((value) => value != null);
-  const [least, most] = [Math.min(...known), Math.max(...known)];
-  const margin = 0.06 * (most - least) || 0.01 * Math.abs(most) || 1;
-  const [low, high] = [least - margin, most + margin];
-  const decade = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= (high - low) / 5);
-  const levels = multiples(step, low, high).map((value) => [value, String(+value.toPrecision(10))]);
-  const [left, top, bottom] = [12 + 7 * Math.max(...levels.map(([, text]) => text.length)), 20, 200];
-  const [start, end] = [trace.time[0], Math.max(trace.time.at(-1), seconds(raised))];
-  const [x, y] = [scale(start, end, left, width - 2), scale(low, high, bottom, top)];
-  const at = (iso) => x(clamp(seconds(iso), start, end));
-  const marker = (iso, text, side) => [
-    svg("line.marker", { x1: at(iso), x2: at(iso), y1: top - 14, y2: bottom }),
-    svg(
-      "text.marker",
-      { x: at(iso) + 4 * side, y: top - 6, "text-anchor": side < 0 ? "end" : "start" },
-      text,
-    ),
-  ];
-  return svg(
-    "svg.chart",
-    { width, height: bottom + 22, role: "img", "aria-label": "Readings beside what was expected" },
-    svg("rect.during", {
-      x: at(onset),
-      y: top,
-      width: Math.max(0, (ended ? at(ended) : x(end)) - at(onset)),
-      height: bottom - top,
-    }),
-    levels.map(([value, text]) => [
-      svg("line.grid", { x1: left, x2: x(end), y1: y(value), y2: y(value) }),
-      svg("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, text),
-    ]),
-    timeAxis(start, end, x, top, bottom),
-    ["expected", "value"].map((key) => svg(`path.${key}`, { d: curve(trace.time, trace[key], x, y) })),
-    marker(onset, "onset", -1),
-    marker(raised, "alert", at(raised) > width - 40 && at(raised) - at(onset) > 40 ? -1 : 1),
-  );
-}
-
 /** The whole recording, with a bar for each incident. Bars that would touch take different lanes. */
 function drawTimeline({ start, watching, status, incidents }, width) {
   const [first, last] = [seconds(start), seconds(status.time)];
@@ -107,7 +67,7 @@ function drawTimeline({ start, watching, status, incidents }, width) {
   const learned = x(watching ? seconds(watching) : last);
   const phases = [
     ["learning", 0, learned],
-    ["watching", learned, width],
+    ["watching", learned, watching ? width : learned],
   ].map(([phase, from, to]) => [
     svg(`rect.${phase}`, { x: from, y: 0, width: to - from, height: 22 }),
     to - from > 70 && svg(`text.${phase}`, { x: from + 8, y: 15 }, capital(phase)),

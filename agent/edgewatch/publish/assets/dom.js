@@ -2,7 +2,7 @@
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) node[name] = value;
     else if (name === "style") Object.assign(node.style, value);
     else if (value != null) node.setAttribute(name, value);
   }
@@ -57,18 +57,4 @@ function moment(time, timeZone) {
     timeStyle: "medium",
     timeZone,
   });
-}
-
-/** A box that `draw(width)` fills once it is on the page, and again whenever its width changes. */
-function responsive(selector, draw) {
-  const box = html(selector);
-  let width = 0;
-  box.redraw = () => width && put(box, draw(width));
-  new ResizeObserver(() => {
-    if (box.offsetWidth && box.offsetWidth !== width) {
-      width = box.offsetWidth;
-      requestAnimationFrame(box.redraw);
-    }
-  }).observe(box);
-  return box;
 }

@@ -2,7 +2,6 @@
 
 const NAMED_SHARE = 0.24; // of the drawing's area that names may cover
 const NAMED_IN_CROWD = 0.11; // the same, where not all of them fit
-const LONGEST_LINE = 22; // characters
 const MOST_NODES = 1500; // the layout's memory grows with the square of this
 const RANK = { silent: 1e4, changed: 1e5, nearChosen: 1e8, culprit: 1e9, chosen: 1e10 }; // otherwise 1 an edge
 const pen = document.createElement("canvas").getContext("2d");
@@ -42,29 +41,8 @@ function buildGraph(learned, incidents) {
   const index = new Map(names.map((name, k) => [name, k]));
   for (const link of links) Object.assign(link, { from: index.get(link.a), to: index.get(link.b) });
   links.sort((a, b) => a.from - b.from || a.to - b.to);
-  const shared = sharedLevels(names);
-  return { links, nodes: names.map((name) => ({ ...nodes.get(name), lines: twoLines(name.slice(shared)) })) };
-}
-
-/** How many characters of whole topic levels all names start with, short of their last two levels. */
-function sharedLevels(sorted) {
-  let prefix = "";
-  for (const level of sorted[0]?.split("/") ?? []) {
-    const longer = `${prefix}${level}/`;
-    if (!sorted.every((name) => name.startsWith(longer) && name.includes("/", longer.length))) break;
-    prefix = longer;
-  }
-  return prefix.length;
-}
-
-/** [device, quantity], each cut in the middle if it is long. */
-function twoLines(name) {
-  const cut = name.lastIndexOf("/");
-  return [name.slice(0, Math.max(cut, 0)), name.slice(cut + 1)].map((line) => {
-    const letters = [...line];
-    if (letters.length <= LONGEST_LINE) return line;
-    return `${letters.slice(0, 8).join("")}…${letters.slice(9 - LONGEST_LINE).join("")}`;
-  });
+  const lines = twoLines(names);
+  return { links, nodes: names.map((name, k) => ({ ...nodes.get(name), lines: lines[k] })) };
 }
 
 function nameBox({ lines: [device, quantity] }) {
@@ -133,8 +111,14 @@ function drawGraph(graph, width, height, { when = "after", chosen = null, choose
       const faded = focus && p.node !== focus && q.node !== focus ? "faded" : "";
       const thickness = (link.change ? 2 : 0.7) + Math.abs(strength) * boldest;
       const ends = { x1: p.x, y1: p.y, x2: q.x, y2: q.y, "stroke-width": thickness };
-      const values = changed ? `${link.before.toFixed(2)} → ${link.after.toFixed(2)}` : strength.toFixed(2);
-      return svg(`line.edge.${kind}.${faded}`, ends, svg("title", `${link.a} and ${link.b}: ${values}`));
+      const values = changed
+        ? `was ${link.before.toFixed(2)}, is ${link.after.toFixed(2)}`
+        : strength.toFixed(2);
+      return svg(
+        `line.edge.${kind}.${faded}`,
+        ends,
+        svg("title", `${link.a} and ${link.b}: correlation ${values}`),
+      );
     });
   const nodes = boxes
     .sort((a, b) => a.named - b.named)
@@ -145,6 +129,7 @@ function drawGraph(graph, width, height, { when = "after", chosen = null, choose
       return svg(
         `g.node.${named ? "named" : "dot"}.${role}.${look}`,
         {
+          "data-key": node.name,
           transform: `translate(${x} ${y})`,
           onclick: (click) => (click.stopPropagation(), choose(node.name)),
         },
@@ -158,16 +143,46 @@ function drawGraph(graph, width, height, { when = "after", chosen = null, choose
   const label = `${count(nodes.length, "sensor")} and ${count(lines.length, "relationship")}`;
   return svg(
     "svg.graph",
-    { width, height, role: "img", "aria-label": label, onclick: () => choose(null) },
+    {
+      width,
+      height,
+      viewBox: `0 0 ${width} ${height}`,
+      role: "img",
+      "aria-label": label,
+      onclick: () => choose(null),
+    },
     lines,
     nodes,
+  );
+}
+
+/** All of a sensor's relationships in words, since the drawing may lack room for their names. */
+function relationList({ links }, name, choose) {
+  if (name == null) return null;
+  const own = links.filter(({ a, b }) => a === name || b === name);
+  const items = own
+    .sort((p, q) => Math.abs(q.before) - Math.abs(p.before))
+    .map(({ a, b, before, after, change }) => {
+      const other = a === name ? b : a;
+      const manner = Math.abs(before) >= 0.5 ? "closely" : Math.abs(before) >= 0.2 ? "moderately" : "loosely";
+      const usual = `move ${manner} ${before < 0 ? "against each other" : "together"}: correlation ${before.toFixed(2)}`;
+      const words = change
+        ? `${CHANGES[change]}: correlation was ${before.toFixed(2)}, is ${after.toFixed(2)}`
+        : usual;
+      const link = html("button.link", { onclick: () => choose(other) }, sensorName(other));
+      return html("li", { "data-key": other }, link, html("span.aside", `They ${words}`));
+    });
+  return html(
+    "div.list",
+    html("h4", sensorName(name), ` has ${count(items.length, "relationship")}`),
+    html("ul", items),
   );
 }
 
 /** The card with the whole graph. `update(data, incidents)` keeps its zoom and the chosen sensor. */
 function graphCard(title) {
   let [graph, shape, drawn, zoom, chosen] = [null, "", "", 1, null];
-  const [note, legend] = [html("p.note"), html("ul.legend")];
+  const [note, legend, relations] = [html("p.note"), html("ul.legend"), html("div.relations")];
   const canvas = responsive("div.canvas", (width) => {
     if (!graph?.nodes.length) return html("p.empty", "No relationship has been learned yet.");
     const height = Math.round(
@@ -184,22 +199,13 @@ function graphCard(title) {
     canvas.redraw();
     canvas.scrollTo(x - canvas.clientWidth / 2, y - canvas.clientHeight / 2);
   };
-  const buttons = [
-    ["−", "Zoom out", 0.5],
-    ["+", "Zoom in", 2],
-  ].map(([sign, label, factor]) =>
-    html("button.square", { "aria-label": label, onclick: rezoom(factor) }, sign),
-  );
-  const card = html(
-    "section.card",
-    { id: "graph" },
-    html("header", html("h2", title), html("div.tools", buttons)),
-  );
-  card.append(canvas, html("footer", legend, note));
+  const card = html("section.card", { id: "graph" }, html("header", html("h2", title), zoomButtons(rezoom)));
+  card.append(canvas, html("footer", legend, note), relations);
 
   function choose(name) {
     chosen = name;
     canvas.redraw();
+    patch(relations, relationList(graph, chosen, choose));
   }
   function show(name) {
     choose(name);
@@ -212,8 +218,12 @@ function graphCard(title) {
     if (nextShape === shape) next.parts = graph.parts;
     [graph, shape] = [next, nextShape];
     const undrawn = status.sensors - graph.nodes.length;
-    put(note, graph.nodes.length > 0 && undrawn > 0 && `${count(undrawn, "more sensor")} in the table only`);
-    put(legend, legendItems(graph));
+    patch(
+      note,
+      graph.nodes.length > 0 && undrawn > 0 && `${count(undrawn, "more sensor")} in the table only`,
+    );
+    patch(legend, legendItems(graph));
+    patch(relations, relationList(graph, chosen, choose));
     const look = JSON.stringify([shape, graph.links, graph.nodes.map((node) => node.role)]);
     if (look !== drawn) canvas.redraw();
     drawn = look;

@@ -1,32 +1,23 @@
-// The parts that the page and the report share: masthead, incident, sensor table and facts.
+// The parts that the page and the report share: masthead, verdict, sensor table and facts.
 
-const TROUBLES = {
-  decoupled: "no longer follows the others",
-  offset: "reads too high or too low",
-  drifting: "drifting",
-  stuck: "stuck",
-  noisy: "noisier than usual",
-  crossed: "exchanged with another",
-  wearing: "wearing",
-  silent: "silent",
-};
+const TONES = { ok: "good", learning: "info", warning: "warn", alert: "bad", failure: "bad" };
 const STATES = {
   suspect: "bad",
   silent: "warn",
   muted: "warn",
   learning: "info",
   watching: "good",
+  "not watched": "warn",
   context: "",
   "set aside": "",
 };
-const FIRST_ITEMS = 4; // of a list in an incident; the rest unfold
 
 const badge = (text, tone = "") => html(`span.badge.${tone}`, text);
 /** A sensor's name, which may wrap after a slash. */
 const sensorName = (name) =>
   html(
     "bdi.name",
-    name.split(/(?<=\/)/).map((level) => [level, html("wbr")]),
+    levels(name).map((level, k) => [k && ["/", html("wbr")], level]),
   );
 
 function masthead(name, ...rest) {
@@ -50,7 +41,10 @@ function masthead(name, ...rest) {
   );
 }
 
-function verdict(tone, headline, ...rest) {
+/** The agent's verdict. Its worst reason is the headline, and the others follow. */
+function verdict({ level, headline, reasons }, ...rest) {
+  const tone = TONES[level];
+  const others = reasons.slice(1).map(({ text }) => html("p.reason", `${text}.`));
   const signs = { good: "M7 12.5l3.5 3.5L17 9", info: "M12 7v5l3 2" };
   const sign = svg("path", { d: signs[tone] ?? "M12 6.5v7M12 17.4v.1" });
   const icon = svg(
@@ -59,7 +53,7 @@ function verdict(tone, headline, ...rest) {
     svg("circle", { cx: 12, cy: 12, r: 12 }),
     sign,
   );
-  return html(`section.verdict.${tone}`, icon, html("div", html("h1", headline), rest));
+  return html(`section.verdict.${tone}`, icon, html("div", html("h1", headline), others, rest));
 }
 
 function meter(share, tone, label) {
@@ -71,62 +65,15 @@ function meter(share, tone, label) {
   return html(`span.meter.${tone}`, range, html("span", { style: { width: percent(clamp(share, 0, 1)) } }));
 }
 
-function shortList(title, items) {
-  if (!items.length) return null;
-  const rest = items.slice(FIRST_ITEMS);
-  return html(
-    "div.list",
-    html("h4", title),
-    html("ul", items.slice(0, FIRST_ITEMS)),
-    rest.length > 0 && html("details", html("summary", `${rest.length} more`), html("ul", rest)),
+/** `zoom(factor)` gives a button's handler. */
+function zoomButtons(zoom) {
+  const buttons = [
+    ["−", "Zoom out", 0.5],
+    ["+", "Zoom in", 2],
+  ].map(([sign, label, factor]) =>
+    html("button.square", { "aria-label": label, onclick: zoom(factor) }, sign),
   );
-}
-
-/** What a suspect read, beside what it should have. */
-function readings({ value, expected, unit }) {
-  if (value == null) return "";
-  return `${value}${unit ? ` ${unit}` : ""}${expected == null ? "" : `, expected ${expected}`}`;
-}
-
-/** An incident in plain words. `badges`, `timing` and the clock `when` are the page's or the report's. */
-function incidentCard(incident, badges, timing, when) {
-  const change = incident.type === "change";
-  const culprit = incident.sensors[0]?.name;
-  const [, day, hour, summary] = incident.summary.match(/^(?:As of (\S+) (\S+) UTC: )?(.*)$/s);
-  const [finding, ...advice] = summary.split(/(?<=\. )/);
-  const sensors = incident.sensors.map((suspect) => {
-    const { name, kind, score } = suspect;
-    const facts = [TROUBLES[kind] ?? kind, readings(suspect), `score ${score.toFixed(1)}`];
-    return html("li", sensorName(name), change && html("span.aside", facts.filter(Boolean).join(" · ")));
-  });
-  const size = { title: "Standard deviations of the culprit's healthy readings" };
-  const edges = incident.edges.map(({ a, b, change, before, after }) =>
-    html(
-      "li",
-      html("span", ...(b === culprit ? [b, a] : [a, b]).flatMap((name, k) => [k && " ↔ ", sensorName(name)])),
-      html("span.aside", html("b", change), ` ${before.toFixed(2)} → ${after.toFixed(2)}`),
-    ),
-  );
-  return html(
-    `article.card.incident.${incident.type}`,
-    html(
-      "div.badges",
-      badge(capital(incident.type), change ? "bad" : "warn"),
-      incident.size != null && html("span.badge", size, `Size ${incident.size.toFixed(1)} σ`),
-      badges,
-      html("code", incident.id),
-    ),
-    day && html("p.note.dated", `As of ${when(`${day}T${hour}:00Z`).replace(/:00(?=( UTC)?$)/, "")}:`),
-    html("h3", finding, advice.length > 0 && html("span.advice", advice)),
-    html("p.note.timing", timing),
-    html(
-      "div.lists",
-      change
-        ? shortList("Suspects, likeliest first", sensors)
-        : sensors.length > 1 && shortList("Silent sensors", sensors),
-      shortList("Changed relationships", edges),
-    ),
-  );
+  return html("div.tools", buttons);
 }
 
 function sensorRow(sensor, show) {
@@ -142,6 +89,7 @@ function sensorRow(sensor, show) {
   const freshness = age != null && (age < 1 ? "fresh" : `${span(age)} old`);
   return html(
     "tr",
+    { "data-key": name },
     html(
       "th",
       { scope: "row" },
@@ -152,8 +100,8 @@ function sensorRow(sensor, show) {
     cell("Value", value != null && [number(value), unit && html("bdi.aside", ` ${unit}`)]),
     cell("Expected", expected != null && number(expected)),
     cell(
-      "Score",
-      score != null && [meter(score, state === "suspect" ? "bad" : "", "Score"), score.toFixed(1)],
+      "Evidence",
+      score != null && [meter(score, state === "suspect" ? "bad" : "", "Evidence"), score.toFixed(1)],
     ),
     cell("Last reading", freshness),
   );
@@ -171,29 +119,30 @@ function sensorCard(title, show) {
   const order = Object.keys(STATES);
   const collator = new Intl.Collator("en", { numeric: true });
   function draw() {
-    const wanted = search.value.trim().toLowerCase();
-    const shown = sensors.filter((s) =>
-      `${s.name} ${s.title ?? ""} ${s.state} ${s.reason}`.toLowerCase().includes(wanted),
-    );
+    const wanted = search.value.toLowerCase().match(/\S+/g) ?? [];
+    const shown = sensors.filter((s) => {
+      const text = `${s.name} ${s.title ?? ""} ${s.group} ${s.state} ${s.reason}`.toLowerCase();
+      return wanted.every((word) => text.includes(word));
+    });
     const none = html(
       "tr",
-      html("td.empty", { colspan: 6 }, wanted ? "No sensor matches." : "No sensor yet."),
+      html("td.empty", { colspan: 6 }, wanted.length ? "No sensor matches." : "No sensor yet."),
     );
-    put(rows, shown.length ? shown.map((sensor) => sensorRow(sensor, show)) : none);
+    patch(rows, shown.length ? shown.map((sensor) => sensorRow(sensor, show)) : none);
   }
   function update(latest) {
     sensors = [...latest].sort(
       (a, b) => order.indexOf(a.state) - order.indexOf(b.state) || collator.compare(a.name, b.name),
     );
     const counts = order.map((state) => [state, sensors.filter((sensor) => sensor.state === state).length]);
-    put(
+    patch(
       tally,
       counts.map(([state, n]) => n && badge(`${n} ${state}`, STATES[state])),
     );
     draw();
   }
   search.addEventListener("input", draw);
-  const heads = ["Sensor", "State", "Value", "Expected", "Score (1 alerts)", "Last reading"];
+  const heads = ["Sensor", "State", "Value", "Expected", "Evidence", "Last reading"];
   const head = html(
     "thead",
     html(
@@ -201,9 +150,19 @@ function sensorCard(title, show) {
       heads.map((text, k) => html(k > 1 ? "th.figure" : "th", { scope: "col" }, text)),
     ),
   );
-  const table = html("div.scroller", html("table", head, rows));
+  const table = html("div.scroller", html("table.sensors", head, rows));
+  const key = html(
+    "footer",
+    html("p.note", "Evidence is how much speaks for a fault. An alert is raised at 1."),
+  );
   return {
-    card: html("section.card", { id: "sensors" }, html("header", html("h2", title), tally, search), table),
+    card: html(
+      "section.card",
+      { id: "sensors" },
+      html("header", html("h2", title), tally, search),
+      table,
+      key,
+    ),
     update,
   };
 }
