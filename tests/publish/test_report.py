@@ -104,14 +104,15 @@ def test_a_short_recording_is_not_called_healthy(browser, tmp_path):
 def test_it_says_which_groups_and_columns_were_not_checked(browser, tmp_path):
     plant, table, report = Plant(2), tmp_path / "plant.csv", tmp_path / "report.html"
     with table.open("w", newline="") as file:
-        rows = ([START + 60 * k, *plant.step().tolist(), f"note {k} of the shift"] for k in range(330))
-        csv.writer(file).writerows([["time", *plant.names, "remark"], *rows])
+        rows = ([START + 60 * k, *plant.step().tolist(), 5, f"note {k} of the shift"] for k in range(330))
+        csv.writer(file).writerows([["time", *plant.names, "constant", "remark"], *rows])
     (tmp_path / "c.toml").write_text('[groups.pump]\nsensors = ["plant/pump/*"]\nlearn_samples = 330\n')
     options = ["--learn-samples", "300", "--config", tmp_path / "c.toml", "--report", report]
     done = subprocess.run([*EDGEWATCH, "replay", table, *options], capture_output=True, text=True, check=True)
     assert done.stderr.count("left out 1 column") == 1
     with visit(browser, report.as_uri()) as page:
         assert "Group pump was not checked" in page.text_content(".verdict:not(.good)")
+        assert "1 sensor could not be checked" in page.text_content(".verdict")
         for words in ("Checked: 30 samples", "None was checked", "left out 1 column(s) of text: 'remark'"):
             assert words in page.text_content("#coverage")
 

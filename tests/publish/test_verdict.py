@@ -23,7 +23,7 @@ def with_states(number, state, reason=""):
         (HEALTHY, {"connected": False}, "failure", ["broker"], 0),
         (HEALTHY, {"failures": {"clash": "Two agents have this name"}}, "failure", ["clash"], 10),
         (HEALTHY, {"save_error": "disk full"}, "warning", ["save"], 10),
-        (with_states(5, "learning"), {}, "learning", ["learning"], 5),
+        (with_states(5, "learning"), {}, "learning", ["unlearned"], 5),
         (with_states(10, "silent"), {}, "warning", ["silent"], 0),
         (with_states(10, "context"), {}, "warning", ["nothing_watched"], 0),
         (with_states(1, "muted"), {}, "warning", ["muted"], 9),

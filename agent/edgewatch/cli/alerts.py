@@ -16,7 +16,7 @@ def history(
     json: bool,
     actions: Annotated[bool, Option("--actions", help="Only the requests that were carried out.")] = False,
 ) -> None:
-    """Show past incidents with their steps, and the requests that were carried out.
+    """Show past incidents and requests.
 
     With --json it prints the incidents, or with --actions the requests.
 
@@ -52,7 +52,7 @@ def _second(time: str) -> str:
 
 
 def test_alert(ask: Ask, json: bool) -> None:
-    """Have the agent send a test message to each of its notification URLs.
+    """Send a test message to each notification URL.
 
     \b
     Example:

@@ -108,7 +108,7 @@ def _progress(snapshot: Snapshot, states: Counter[str]) -> Iterator[Reason]:
     elif snapshot.phase == "learning" or snapshot.progress < 1:
         yield Reason("learning", "learning", f"Learning what is normal: {int(100 * snapshot.progress)}%")
     elif states["learning"]:
-        yield Reason("learning", "learning", f"{_sensors_are(states['learning'])} still being learned")
+        yield Reason("unlearned", "learning", f"{_sensors_are(states['learning'])} still being learned")
     if states["muted"]:
         yield Reason("muted", "warning", f"{_sensors_are(states['muted'])} muted")
     yield from _silent(snapshot)
@@ -135,7 +135,11 @@ def _unchecked(snapshot: Snapshot, checked: Mapping[str, int]) -> Iterator[Reaso
                 "learning", "warning", f"{subject} was not checked, since learning took every sample"
             )
         if new := sum(s.state == "learning" and checked.get(s.group, 0) > 0 for s in snapshot.sensors):
-            yield Reason("learning", "warning", f"{count(new, 'sensor')} had too few readings to be checked")
+            yield Reason(
+                "unlearned",
+                "warning",
+                f"{count(new, 'sensor')} could not be checked: too few or unchanging readings",
+            )
     yield from _silent(snapshot)
 
 
