@@ -9,6 +9,7 @@ import pytest
 from edgewatch.demo.plant import Plant
 from edgewatch.errors import InputError
 from edgewatch.pipeline import Pipeline, mutes
+from edgewatch.pipeline.group import Group
 from edgewatch.state import codec
 from tests.support.rig import LEARN, SETTINGS
 from tests.support.streams import DAY, START, Run, every, stream
@@ -174,7 +175,8 @@ def saved(pipeline):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_through_any_dropouts_requests_and_crashes_subscribers_agree_with_the_status(seed):
+def test_through_any_dropouts_requests_and_crashes_subscribers_agree_with_the_status(seed, monkeypatch):
+    monkeypatch.setattr(Group, "_came_late", lambda *_: False)  # so that forgotten sensors fall silent again
     rng, site, down, latest = random.Random(seed), Site(), set(), {}
     model, settings = saved(site.pipeline), site.pipeline.roster.settings
     for _ in range(150):

@@ -16,6 +16,8 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from edgewatch.errors import InputError
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.payloads import PayloadReader
@@ -155,7 +157,8 @@ def state(rng):
             changed[rng.randrange(len(data))] = rng.choice([rng.randrange(256), *b"019"])
         file.write(changed)
     container.seal(file)
-    with suppress(container.Damaged, container.NewerFormat):
+    # A changed number cannot be told from a saved one, and may overflow.
+    with suppress(container.Damaged, container.NewerFormat), np.errstate(all="ignore"):
         codec.load(kind, file)
 
 

@@ -14,6 +14,7 @@ import struct
 import zlib
 from functools import reduce
 from operator import getitem
+from tokenize import TokenError
 from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
@@ -28,6 +29,8 @@ CHECKSUM = struct.Struct("<I")
 MEMBER_HEAD = struct.Struct("<26xHH")  # in a zip; the lengths of the two fields between it and the data
 BLOCK = 256 << 10  # bytes read at a time to check a file
 DOCUMENT = "document.json"
+# What zipfile and NumPy raise for contents that are wrong although the checksum is right.
+MALFORMED = (BadZipFile, EOFError, RuntimeError, SyntaxError, TokenError, struct.error, zlib.error)
 
 Place = tuple[str | int, ...]  # the keys that lead to a value
 
@@ -88,7 +91,7 @@ def read(file: BinaryIO) -> Any:
                 file.seek(archive.getinfo(_member(place)).header_offset)
                 file.seek(sum(MEMBER_HEAD.unpack(file.read(MEMBER_HEAD.size))), 1)
                 reduce(getitem, place[:-1], whole["state"])[place[-1]] = npy.read_array(file)
-    except BadZipFile as error:
+    except MALFORMED as error:
         raise Damaged(str(error)) from None
     return whole["state"]
 

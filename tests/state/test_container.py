@@ -1,0 +1,31 @@
+"""Contents that are wrong although the file's checksum is right."""
+
+import io
+
+import numpy as np
+import pytest
+
+from edgewatch.state import container
+
+ENTRY = b"PK\x01\x02"  # of a member in the zip's directory
+
+
+@pytest.mark.parametrize(
+    ("mark", "offset", "replacement"),
+    [
+        pytest.param(ENTRY, 6, lambda _: b"\x9e", id="zip version"),
+        pytest.param(b"document.json", -36, lambda _: b"\x63", id="compression"),
+        pytest.param(ENTRY, 42, lambda size: size.to_bytes(4, "little"), id="place of an array"),
+        pytest.param(b"(3,)", 3, lambda _: b"(", id="open bracket in a shape"),
+        pytest.param(b"'<f8'", 1, lambda _: b"01,", id="type"),
+    ],
+)
+def test_it_is_damaged_and_no_crash(mark, offset, replacement):
+    container.write({"a": np.zeros(3)}, file := io.BytesIO())
+    data = file.getvalue()
+    file.seek(data.rindex(mark) + offset)
+    file.write(replacement(len(data)))
+    container.seal(file)
+    container.verify(file)
+    with pytest.raises(container.Damaged):
+        container.read(file)
