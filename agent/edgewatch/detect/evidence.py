@@ -11,6 +11,7 @@ from edgewatch.detect.baseline.batch import Batch
 from edgewatch.detect.baseline.local_sums import FILLING, LEARNED
 from edgewatch.detect.calibration import COUNT, FOURTHS, HIGHEST, SECOND, SQUARES, TOTAL, limits
 from edgewatch.detect.checks.catalogue import CHECKS
+from edgewatch.detect.checks.level import Level
 from edgewatch.detect.tuning import BATCH, THRESHOLDS, TUNING, Tuning
 
 # A channel is one check's symptom, averaged over one span. A short one sees a blatant fault sooner.
@@ -25,6 +26,7 @@ OWN = np.array([check.own for check, _ in CHANNELS])
 HABITUATES = np.array([check.habituates for check, _ in CHANNELS])[:, None]
 C = len(CHANNELS)
 SLOWEST = int((SPAN * SIGNED).argmax())
+SLOW_LEVELS = [k for k, (check, span) in enumerate(CHANNELS) if check is Level and span > BATCH]
 FIRST = np.unique(CHECK, return_index=True)[1]  # the quickest channel of each check
 
 ORDINARY = 0.2  # share of its limit below which an average has not begun to rise
@@ -168,4 +170,7 @@ class Evidence(PerSensor):
         margins *= 1 + self.tuning.straying * (unexplained * self.wander()) ** 2 * SLOW
         thresholds = np.array(self.tuning.thresholds)[:, None]
         self.limit = margins * limits(self.history[LEARNED], thresholds, SPAN, floor, chances, self.tuning)
+        # Beyond the knee a symptom grows so slowly that nothing could reach a wider limit.
+        wide = self.limit[SLOW_LEVELS]
+        self.limit[SLOW_LEVELS] = np.where(wide < np.inf, np.minimum(wide, self.tuning.widest), wide)
         self._terms = None

@@ -55,12 +55,8 @@ class Tuning:
 
     # Calibration
     tail: float = 0.75  # the power of the kurtosis in a limit
-    record: float = (
-        2.3  # times the second-highest healthy average, beyond which the kurtosis cannot raise a limit
-    )
-    straying: float = (
-        3.0  # on slow limits: 1 + this × the square of the healthy wander in standard deviations
-    )
+    record: float = 2.3  # times the second-highest healthy average, beyond which the kurtosis adds nothing
+    straying: float = 2.5  # on slow limits: 1 + this × (the healthy wander in standard deviations)²
     slight: float = 2.5  # limits, within which an incident that passes by itself counts as a relapse
     youth: float = 6.0  # a history of n samples widens its limit by √(1 + this × (span + 32) / n)
     run: float = 5000.0  # samples between false alerts that the thresholds are set for
@@ -68,6 +64,7 @@ class Tuning:
     chances_power: float = 0.1  # on the limits, of the factor by which either is exceeded
     one_block: float = 1.0  # share by which one block can raise the fourth powers in a long history
     knee: float = 5.0  # scales beyond which a residual counts by its logarithm
+    widest: float = 8.5  # limit of a slow average of the level; a residual of 13 scales reaches it
     one_sample: float = 1.6  # limits that one sample can count for at span 4, so an alarm takes three
     relapse: float = 1.25  # on a sensor's limits, to the power n^1.5 after n incidents that passed
     most_relapse: float = 2.5  # at most, so that a real fault still shows
@@ -100,9 +97,8 @@ class Tuning:
     lull: float = 1.5  # times the longest pause of a fault, for which its incident stays open
     soon: float = 3.0  # times its length, within which a fault that has cleared counts as having paused
     return_time: float = 2 * DAY  # that at most; a fault that is back within it is expected back again
-    quarantine: int = (
-        384  # samples for which a blamed sensor's neighbours do not train, and it has no stand-in
-    )
+    quarantine: int = 384  # samples before a blamed sensor's neighbours train again, and it gets a stand-in
+    settled: int = 1152  # samples after which edges are final, and a steady fault explains no new alarm
     harmless_size: float = 1.2  # times the averages of a dismissed incident, that stay quiet
     harmless_length: float = 2.0  # and times its length
 
@@ -110,9 +106,7 @@ class Tuning:
     reference_age: float = 28 * DAY  # of a sensor, when its reference is taken
     wear_span: float = 10 * DAY  # over which the departure from it is averaged
     wear: float = 1.75  # scales of departure that are an alarm,
-    wear_doubt: float = (
-        1.9  # times exp(this × (the healthy wander in scales + the unexplained share of spread))
-    )
+    wear_doubt: float = 1.9  # times exp(this × (the healthy wander + the unexplained share of its spread))
     least_wear: float = 0.13  # standard deviations of departure, below which it counts in proportion
 
     thresholds: tuple[float, ...] = tuple(k for spans in THRESHOLDS.values() for k in spans.values())

@@ -104,8 +104,13 @@ class Baseline(PerSensor):
         z, value, step = residual / scale, features[VALUE], features[STEP]
         if some(resting := (step == 0) & batch.news[row]):
             resting &= signals.may_rest_at(value)
-            fresh &= ~resting | (abs(z[LEVEL]) > self.tuning.robust)
+            fresh &= ~resting | self.should_run(residual[LEVEL], scale[LEVEL])
         return Comparison(fresh, residual, scale, z, value, step, resting)
+
+    def should_run(self, residual: Floats, scale: Floats) -> Mask:
+        """Whether the others say that a sensor which is at rest should not be."""
+        least = self.tuning.least_scale * self.site.spread[VALUE, :-1]
+        return np.asarray(abs(residual) > np.maximum(self.tuning.robust * scale, least))
 
     def _uncertainty(self) -> Floats:
         """What values that are carried over a hole may add to each residual."""

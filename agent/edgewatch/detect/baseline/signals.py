@@ -52,8 +52,14 @@ class Signals(PerSensor):
 
     def may_rest_at(self, values: Floats) -> Mask:
         """The same, or an end of its range."""
-        ends = (-values >= self.extent[0]) | (values >= self.extent[1])
-        return np.asarray(self.often_rests_at(values) | ends)
+        return np.asarray(self.often_rests_at(values) | self._are_ends(values))
+
+    def stops_at(self, values: Floats) -> Mask:
+        """Whether each value is that of a stopped machine: zero, or a rest at an end of the range."""
+        return np.asarray((values == 0) | (self.often_rests_at(values) & self._are_ends(values)))
+
+    def _are_ends(self, values: Floats) -> Mask:
+        return np.asarray((-values >= self.extent[0]) | (values >= self.extent[1]))
 
     def add(self, values: Floats, exempt: Mask, site: Site, batch: Batch) -> Floats | None:
         """Write a sample's features into the batch's latest row. Any value of the `exempt` is believed.

@@ -8,7 +8,8 @@ import numpy as np
 
 from edgewatch.detect.arrays import Floats, Mask, per_sensor
 from edgewatch.detect.baseline.baseline import Baseline, Comparison
-from edgewatch.detect.baseline.features import MOTION, STEP
+from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
+from edgewatch.detect.baseline.features import LEVEL, MOTION, PREVIOUS, STEP, VALUE
 from edgewatch.detect.checks.check import Check
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH
@@ -36,8 +37,12 @@ class Activity(Check):
 
     def absorb(self, baseline: Baseline, sensors: Sensors) -> None:
         batch, site, tuning = baseline.batch, baseline.site, baseline.tuning
-        steps = np.minimum(abs(batch.features[:, STEP]) * site.scale[STEP, :-1], tuning.robust) * batch.news
-        read = batch.news.sum(0)
+        # A start, a stop, and rest with which the others agree say nothing of how it moves when it runs.
+        resting = baseline.signals.stops_at(batch.features[:, [PREVIOUS, VALUE]]).any(1)
+        notes = batch.notes[:, :, LEVEL]
+        running = batch.news & (~resting | baseline.should_run(notes[:, RESIDUAL], notes[:, SCALE]))
+        steps = np.minimum(abs(batch.features[:, STEP]) * site.scale[STEP, :-1], tuning.robust) * running
+        read = running.sum(0)
         seen = (read >= BATCH / 4) & site.known
         activity = np.log(steps.sum(0) / np.maximum(read, 1) + STILL) - self.habit
         learns = seen & ~sensors.tainted

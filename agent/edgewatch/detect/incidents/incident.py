@@ -30,6 +30,8 @@ class Incident(PerSensor):
     voice: Voice = "published"
     age: int = 0  # samples since the first alarm
     grown: int = 0  # its age when a member last joined, or lost its stand-in
+    peak: float = 0.0  # of its members' slow averages, when that last grew by a tenth
+    worsened: int = 0  # its age then
     shown: int = 0  # its age when it last had evidence; while that lies ahead, it waits for some
     calm: float = 0.0  # samples since then, weighted by their exposure
     pause: int = 0  # samples since it began to recover
@@ -63,9 +65,9 @@ class Incident(PerSensor):
         undecided = any(check.is_undecided(self.mask(detector)) for check in detector.checks)
         return "calm" if undecided else "stayed calm"
 
-    @property
-    def is_growing(self) -> bool:
-        return bool(self.event.sensors) and self.event.sensors[0].kind == "drifting"
+    def is_growing(self, detector: Detector) -> bool:
+        """Whether it has lately become worse, and so may yet reach more sensors."""
+        return self.age - self.worsened < detector.tuning.settled
 
     def is_standing(self, detector: Detector) -> bool:
         """Whether it has outlasted the time in which most pass by themselves."""

@@ -64,7 +64,7 @@ class Incidents(PerSensor):
         for wearing in list(wear.open):
             events += self.advance(wearing, wear.follow(wearing, context), context)
         if some(wear.reference.score >= 1):
-            growing = [each.number for each in self.sudden.open if each.is_growing]
+            growing = [each.number for each in self.sudden.open if each.is_growing(detector)]
             drifting = detector.baseline.related(np.isin(detector.sensors.incident, growing))
             if (culprit := wear.culprit(detector, drifting)) is not None:
                 wear.open.append(Wearing(self._first_event(wear.onset(culprit, context), context), [culprit]))

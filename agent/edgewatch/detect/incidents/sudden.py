@@ -10,6 +10,7 @@ from edgewatch.detect.arrays import Floats, P, PerSensor, per_sensor, some
 from edgewatch.detect.checks.check import Finding
 from edgewatch.detect.checks.pairs import Pairs
 from edgewatch.detect.detector import Detector
+from edgewatch.detect.evidence import SLOWEST
 from edgewatch.detect.incidents import stand_ins
 from edgewatch.detect.incidents.blame import accuse
 from edgewatch.detect.incidents.context import Context
@@ -22,7 +23,6 @@ from edgewatch.events import Event
 
 SPREADING = 3  # members from which an incident takes in any related alarm
 MOST = 8  # incidents whose edges are still sought; each keeps a p×p sum
-SETTLED = 3  # quarantines after which they no longer are
 ADOPTED = 256  # samples for which an incident from a newer state waits for evidence
 
 
@@ -43,7 +43,11 @@ class Sudden(PerSensor):
         for incident in self.open:
             diagnosis, shown = incident.diagnosis, batch.ages < incident.age - incident.grown
             weights[:, incident.members] = shown[:, None] * (incident.stage == "showing")
-            if incident.age > SETTLED * detector.tuning.quarantine:
+            if (
+                peak := float(detector.evidence.peaks[:, SLOWEST, incident.members].max(initial=0))
+            ) > 1.1 * incident.peak:
+                incident.peak, incident.worsened = peak, incident.age
+            if incident.age > detector.tuning.settled:
                 diagnosis.window = None
             elif diagnosis.window and (latest := detector.check(Pairs).latest):
                 diagnosis.window.add(latest)
@@ -160,7 +164,7 @@ def _same_fault(incident: Incident, culprit: int, alarm: Finding, detector: Dete
     if alarm.onset >= incident.age - BATCH / 2:
         return True
     size, related = len(incident.members), bool(incident.near[culprit])
-    if related and stand_ins.is_gradual(alarm):
+    if related and incident.is_growing(detector) and stand_ins.is_gradual(alarm):
         return True
     since = incident.age - incident.grown
     upset = size >= max(2 * SPREADING, len(incident.near) / 10)

@@ -73,6 +73,8 @@ def _incident(old: Tree, number: int, new: Monitor) -> Tree:
         "members": sorted(members, key=lambda k: places.get(new.names[k], len(places))),
         "stage": "showing",
         "voice": "published",
+        "peak": 0.0,
+        "worsened": old["age"],
         "shown": shown,
         "calm": 0.0,
         "pause": 0,
