@@ -47,3 +47,12 @@ def test_nothing_new_is_said_of_an_offset_that_has_ended(seed):
     events = play(rows, monitor)
     assert [event.state for row, event in events if row > 1802] == ["cleared"]
     assert events[-1][1].sensors[0].kind == "offset"
+
+
+def test_a_sensor_that_sticks_late_in_its_incident_is_said_to_be_stuck_only_since_then():
+    rows = plant(1700)
+    rows[1200:, 1] += 3
+    rows[1500:, 1] = 23.5
+    row, event = play(rows)[-1]
+    minutes = re.match(r"s1 has been stuck at 23.5 for about (\d+) minutes", event.summary)[1]
+    assert int(minutes) == pytest.approx(row - 1500, abs=2)

@@ -1,9 +1,10 @@
 """From the healthy history of an average to its limit.
 
-    limit = threshold × max(σ × max(κ/3, 1)^0.75, floor) × √(1 + 3 × (span + 32) / n) × chances^0.1
+    base = max(threshold × max(σ, floor), min(threshold × σ × max(κ/3, 1)^0.75, 2.3 × peak))
+    limit = base × √(1 + 6 × (span + 32) / n) × chances^0.1
 
-σ and κ are the standard deviation and the kurtosis of the average, over n samples that the model had not yet
-seen. The floor is what σ would be on independent samples.
+σ, κ and the peak are the standard deviation, the kurtosis and the second-highest block of the average, over n
+samples that the model had not yet seen. The floor is what σ would be on independent samples.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from edgewatch.detect.arrays import TINY, Floats
 from edgewatch.detect.tuning import BATCH, Tuning
 
 # The rows of a history: the samples, the sum of the symptom, and the sums of the average's excess over its
-# usual value, to the second and to the fourth power.
+# usual value, to the second and to the fourth power. Then the excess's two highest peaks, one a block.
 COUNT, TOTAL, SQUARES, FOURTHS, HIGHEST, SECOND = range(6)
 SHORTEST = 2 * BATCH  # samples of history, without which there is no limit
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from edgewatch.detect.checks.stuck import Stuck
 from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.quantities import PROPORTIONAL
 from edgewatch.detect.tuning import MONTH
@@ -55,12 +56,13 @@ def describe(event: Event, culprit: Culprit, context: Context) -> str:
     partner = None if culprit.partner is None else context.title(culprit.partner)
     off = f"it is off by about {_amount(culprit.distance, column, context)}"
     if suspect.kind == "stuck":
-        what = f"has been stuck at {suspect.value:.10g}{_unit(column, context)} for about {since}"
+        frozen = context.detector.check(Stuck).repeats[column] * context.detector.baseline.tick
+        what = f"has been stuck at {suspect.value:.10g}{_unit(column, context)} for about {duration(frozen)}"
         what += f" and no longer follows {partner}: {off}" if partner else f": {off}"
     elif suspect.kind == "crossed":
         what = f"and {partner} have each read what the other should for about {since}: {off}"
     elif suspect.kind == "noisy":
-        what = f"has been {culprit.noise:.0f} times as noisy as usual for about {since}"
+        what = f"changed about {since} ago, and is {culprit.noise:.0f} times as noisy as usual"
         what += f", which {partner} does not explain" if partner else ""
     elif suspect.kind in ("offset", "drifting"):
         verb, span = ("read", "for") if suspect.kind == "offset" else ("drifted", "over")
