@@ -56,3 +56,12 @@ def test_the_snapshot_has_the_departure_once_there_is_a_reference():
     rows[1000:, 1] += np.linspace(0, 0.2, 2000)
     assert feed(run, rows, 0, 600).sensors["s1"].departure is None
     assert feed(run, rows, 600, 3000).sensors["s1"].departure == pytest.approx(0.18, abs=0.06)
+
+
+def test_a_sensor_that_never_changes_is_not_shown_as_learning_for_ever():
+    rows, run = plant(2200, clusters=1), Run(**SETTINGS)
+    rows[:1200, 3] = 20
+    sensor = feed(run, rows, 0, 1200).sensors["s3"]
+    assert (sensor.state, "never changed" in sensor.reason) == ("context", True)
+    assert feed(run, rows, 1200, 1300).sensors["s3"].state == "learning"
+    assert feed(run, rows, 1300, 2200).sensors["s3"].state == "watching"

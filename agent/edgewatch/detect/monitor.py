@@ -145,6 +145,15 @@ class Monitor:
         """Which sensors have learned enough to be judged."""
         return self._detector.sensors.ready[: len(self.names)] & (self.phase == "watching")
 
+    @property
+    def constant(self) -> Mask:
+        """Which sensors have not changed in as long as a sensor takes to learn."""
+        baseline, real = self._detector.baseline, slice(len(self.names))
+        unchanged = (baseline.signals.extent.sum(0) == 0) & (
+            baseline.site_sums.trained >= self._detector.maturity
+        )
+        return np.asarray(unchanged[real] & (self.phase == "watching"))
+
     def expected(self) -> Floats:
         """What each sensor should have read in the latest sample, going by the others; NaN if unknown."""
         return self._detector.baseline.expected()[: len(self.names)]

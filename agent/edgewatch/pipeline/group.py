@@ -238,18 +238,22 @@ class Group:
         numbers = np.array([sampler.value, *modelled, age], float)
         numbers[:3, silent] = math.nan
         rows = zip(sampler.names, silent.tolist(), self.watched.tolist(), numbers.T.tolist(), strict=True)
-        for name, quiet, watched, row in rows:
-            sensor = members[name]
+        for (name, quiet, watched, row), constant in zip(rows, monitor.constant[awake].tolist(), strict=True):
+            sensor, reason = members[name], ""
+            if sensor.context:
+                reason = f"a {sensor.kind} explains other sensors and is never blamed"
+            elif constant:
+                reason = "it has never changed, so only its silence is watched"
             value, expected, score, departure, since = (x if math.isfinite(x) else None for x in row)
             yield SensorView(
                 name,
                 self.name,
                 sensor.kind,
                 "silent" if quiet
-                else "context" if sensor.context
+                else "context" if reason
                 else "suspect" if name in suspects
                 else "watching" if watched
                 else "learning",
-                f"a {sensor.kind} explains other sensors and is never blamed" if sensor.context else "",
+                reason,
                 value, expected, score, since, departure=departure,
             )  # fmt: skip
