@@ -4,7 +4,7 @@
                       └───────calm───────^
 
 An incident that looks healthy again is `recovering`, and still open: if the fault returns meanwhile, it is
-the same incident. Time alone ends none. Only a person accepts one.
+the same incident. Only a person accepts one.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ Cause = Literal[
     "changed",  # its diagnosis differs from the published one
     "calm",  # the conditions in which it showed have come back without it
     "stayed calm",  # for long enough
-    "unwatched",  # its sensors were forgotten, or left out by the settings
+    "unwatched",  # its sensors were forgotten, left out by the settings, or silent for 30 days
     "accept",  # a person says that this is the new normal
     "dismiss",  # a person says that this is harmless
 ]

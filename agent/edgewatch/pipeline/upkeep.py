@@ -12,7 +12,7 @@ from edgewatch.ingest.rhythm import DAY, LONG_WEEKEND, MATURE
 from edgewatch.pipeline.group import Group
 from edgewatch.pipeline.roster import Roster
 
-RETIREMENT = 30 * DAY  # of silence, after which a sensor that no open incident names is taken to be gone
+RETIREMENT = 30 * DAY  # of silence, after which a sensor is taken to be gone
 RETIREMENT_ON_CHANGE = 400 * DAY  # for one that is never silent: some switches move once a year
 GIVING_WAY = DAY  # of silence, after which a watched sensor gives its place to one that waits
 BRIEF = 30  # longest gaps of quiet, after which a name that reported only a few times is dropped
@@ -46,7 +46,7 @@ def _find_counters(roster: Roster, time: float, group: Group) -> None:
 
 
 def retire(roster: Roster, time: float, group: Group) -> None:
-    """Forget the members that are gone. Time alone ends no incident, so those that one names stay."""
+    """Forget the members that are gone. None is while a change blames it, or the whole site is silent."""
     rhythm, members = group.sampler.rhythm, roster.registry.members
     if group.metronome:
         patience = np.where(rhythm.silent, RETIREMENT + rhythm.limit, RETIREMENT_ON_CHANGE)
@@ -56,8 +56,7 @@ def retire(roster: Roster, time: float, group: Group) -> None:
         patience = np.where(rhythm.passing & expendable, passing, patience)
         patience = np.where((rhythm.count < MATURE) & expendable, BRIEF * rhythm.longest, patience)
         if names := _quiet(roster, time, group, patience).keys():
-            named = {suspect.name for event in roster.incidents for suspect in event.sensors}
-            roster.leave(time, names - named)
+            roster.leave(time, () if roster.silences.outage else names - group.blamed)
 
 
 def make_room(roster: Roster, time: float) -> None:
