@@ -151,20 +151,19 @@ def test_an_empty_year_is_one_incident_and_takes_no_time():
 
 @pytest.fixture
 def gone():
-    """Sensor b has been silent for 60 days."""
-    return Run(stream("a", every(6 * HOUR, 70 * DAY)), stream("b", every(6 * HOUR, 10 * DAY)), max_sensors=2)
+    """Sensor b has been silent for 20 days."""
+    return Run(stream("a", every(6 * HOUR, 30 * DAY)), stream("b", every(6 * HOUR, 10 * DAY)), max_sensors=2)
 
 
-def test_a_dead_sensor_keeps_its_incident_and_leaves_only_once_that_is_accepted(gone):
+def test_a_dead_sensor_keeps_its_incident_for_30_days_and_then_leaves_and_says_so(gone):
     assert (gone.story, gone.sensors["b"].state) == ([("raised", ["b"])], "silent")
-    (accepted,) = gone.pipeline.accept(START + 70 * DAY)
-    assert accepted.summary.startswith("b has not reported for 60 days")
-    gone.feed(stream("a", every(6 * HOUR, 90 * DAY, 70 * DAY)))
-    assert (gone.story, list(gone.sensors)) == ([("raised", ["b"])], ["a"])
+    gone.feed(stream("a", every(6 * HOUR, 60 * DAY, 30 * DAY)))
+    assert (states(gone), list(gone.sensors)) == (["raised", "cleared"], ["a"])
+    assert gone.events[-1].summary.startswith("b is no longer watched after 3")
 
 
 def test_a_dead_sensor_gives_way_to_a_live_one_and_says_so(gone):
-    gone.feed(*(stream(name, every(6 * HOUR, 90 * DAY, 70 * DAY)) for name in ("a", "new")))
+    gone.feed(*(stream(name, every(6 * HOUR, 40 * DAY, 30 * DAY)) for name in ("a", "new")))
     assert (states(gone), list(gone.sensors)) == (["raised", "cleared"], ["a", "new"])
     assert gone.events[-1].summary.startswith(
         "b is no longer watched, to make room within max_sensors, after"

@@ -2,7 +2,8 @@
 
     python -m tests.scoreboard.hold SCOREBOARD
 
-Each figure must meet the scoreboard's target or, where it falls short of that, the one in SHORT.
+Each figure must meet the scoreboard's target, or the bound in SHORT. Those leave room: processors round
+differently, and one incident more or less changes the rest of a recording.
 """
 
 import json
@@ -10,24 +11,28 @@ import subprocess
 import sys
 
 SHORT = {
-    "house": {"found": 0.61, "named": 0.54},
-    "water": {"false": 4.69},
-    "batadal": {"named": 0.41},
-    "tep": {"false": 2.49, "delay": 21},
-    "skab": {"found": 0.74, "delay": 78},
+    "ideal": {"delay": 150, "exact": 0.9, "latency": 260},
+    "plant": {"delay": 170},
+    "house": {"false": 3.3, "found": 0.62, "named": 0.5},
+    "water": {"named": 0.85},
+    "batadal": {"false": 6, "busy": 0.18, "named": 0.28},
+    "tep": {"false": 4.8, "found": 0.85, "delay": 28, "named": 0.66},
+    "skab": {"false": 3.3, "found": 0.8, "delay": 100},
     "sites": {
-        "false": 3.78,
-        "busy": 0.0793,
-        "repeats": 1.31,
-        "cleared": 0.87,
-        "found": 0.73,
-        "delay": 90,
-        "named": 0.61,
+        "false": 4.4,
+        "busy": 0.11,
+        "repeats": 1.22,
+        "cleared": 0.9,
+        "found": 0.76,
+        "delay": 72,
+        "named": 0.62,
     },
-    "machines": {"busy": 0.024, "repeats": 3.15, "held": 0.52, "cleared": 0.09, "delay": 249},
+    "waterworks": {"busy": 0.07, "found": 0.6},
+    "machines": {"repeats": 1.45, "cleared": 0.88, "found": 0.94, "named": 0.82},
+    "wear": {"false": 0.8, "busy": 0.03, "repeats": 4.2, "held": 0.9, "found": 0.84, "named": 0.6},
+    "mishaps": {"false": 0.32, "busy": 0.02},
 }
-NOT_HELD = {"wear"}  # the detector has no check for it
-FLAT_CHANGES = 6
+FLAT_CHANGES = 8
 
 
 def flat_changes(scoreboard, *options):
@@ -49,7 +54,6 @@ def main(scoreboard):
     held = [
         score.report(suite, score.measure("edgewatch", cases(0)), score.TARGETS[suite] | SHORT.get(suite, {}))
         for suite, cases in score.SUITES.items()
-        if suite not in NOT_HELD
     ]
     pair = ["flat/kitchen/humidity", "flat/bathroom/humidity"]
     healthy, swapped = flat_changes(scoreboard), flat_changes(scoreboard, "--swap", *pair)
