@@ -7,8 +7,10 @@ differently, and one incident more or less changes the rest of a recording.
 """
 
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 SHORT = {
     "ideal": {"delay": 150, "exact": 0.9, "latency": 260},
@@ -33,6 +35,7 @@ SHORT = {
     "mishaps": {"false": 0.32, "busy": 0.02},
 }
 FLAT_CHANGES = 8
+LEFT_OUT = "wind_mast", "district_heating", "skid"  # of the choice of constants; they are reported apart too
 
 
 def flat_changes(scoreboard, *options):
@@ -51,10 +54,16 @@ def main(scoreboard):
     sys.path.insert(0, scoreboard)
     import score
 
-    held = [
-        score.report(suite, score.measure("edgewatch", cases(0)), score.TARGETS[suite] | SHORT.get(suite, {}))
-        for suite, cases in score.SUITES.items()
-    ]
+    held = []
+    for suite, cases in score.SUITES.items():
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            runs = list(pool.map(lambda case: (case, score.replay("edgewatch", case)), cases(0)))
+        held.append(score.report(suite, score.figures(runs), score.TARGETS[suite] | SHORT.get(suite, {})))
+        if out := [run for run in runs if run[0].name.startswith(LEFT_OUT)]:
+            score.report(
+                "  in view", score.figures(r for r in runs if not r[0].name.startswith(LEFT_OUT)), {}
+            )
+            score.report("  left out", score.figures(out), {})
     pair = ["flat/kitchen/humidity", "flat/bathroom/humidity"]
     healthy, swapped = flat_changes(scoreboard), flat_changes(scoreboard, "--swap", *pair)
     first = next((event for event in swapped if event not in healthy), None)

@@ -95,7 +95,6 @@ class Tuning:
     longest_calm: float = 64.0  # samples of it at most, and half as many at least, weighted by their exposure
     brief: float = 32.0  # samples of a fault, within which other conditions still count as evidence
     lull: float = 1.5  # times the longest pause of a fault, for which its incident stays open
-    soon: float = 3.0  # times its length, within which a fault that has cleared counts as having paused
     return_time: float = 2 * DAY  # that at most; a fault that is back within it is expected back again
     quarantine: int = 384  # samples before a blamed sensor's neighbours train again, and it gets a stand-in
     settled: int = 1152  # samples after which edges are final, and a steady fault explains no new alarm

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from edgewatch.events import duration
-from edgewatch.snapshot import Health, Snapshot
+from edgewatch.snapshot import Health, SensorView, Snapshot
 
 Level = Literal["ok", "learning", "warning", "alert", "failure"]  # from best to worst
 LEVELS: tuple[Level, ...] = get_args(Level)
@@ -134,13 +134,18 @@ def _unchecked(snapshot: Snapshot, checked: Mapping[str, int]) -> Iterator[Reaso
             yield Reason(
                 "learning", "warning", f"{subject} was not checked, since learning took every sample"
             )
-        if new := sum(s.state == "learning" and checked.get(s.group, 0) > 0 for s in snapshot.sensors):
+        unjudged = (s for s in snapshot.sensors if s.state == "learning" or _is_constant(s))
+        if new := sum(checked.get(s.group, 0) > 0 for s in unjudged):
             yield Reason(
                 "unlearned",
                 "warning",
                 f"{count(new, 'sensor')} could not be checked: too few or unchanging readings",
             )
     yield from _silent(snapshot)
+
+
+def _is_constant(sensor: SensorView) -> bool:
+    return sensor.state == "context" and sensor.kind not in ("state", "setpoint")
 
 
 def _silent(snapshot: Snapshot) -> Iterator[Reason]:

@@ -18,6 +18,11 @@ RESTS = 4  # values at which a sensor may be known to stay
 TURN = 360.0  # degrees
 
 
+def is_stop(values: Floats) -> Mask:
+    """Whether each value is zero or 100 per cent, at which any sensor may stand still."""
+    return np.asarray((values == 0) | (values == 100))
+
+
 @dataclass
 class Signals(PerSensor):
     tuning: Tuning = TUNING
@@ -48,18 +53,12 @@ class Signals(PerSensor):
     def often_rests_at(self, values: Floats) -> Mask:
         """Whether each value is zero, 100 per cent, or one at which its sensor often stays."""
         habitual = (values[..., None, :] == self.rests).any(-2)
-        return np.asarray((values == 0) | (values == 100) | habitual)
+        return np.asarray(is_stop(values) | habitual)
 
     def may_rest_at(self, values: Floats) -> Mask:
         """The same, or an end of its range."""
-        return np.asarray(self.often_rests_at(values) | self._are_ends(values))
-
-    def stops_at(self, values: Floats) -> Mask:
-        """Whether each value is that of a stopped machine: zero, or a rest at an end of the range."""
-        return np.asarray((values == 0) | (self.often_rests_at(values) & self._are_ends(values)))
-
-    def _are_ends(self, values: Floats) -> Mask:
-        return np.asarray((-values >= self.extent[0]) | (values >= self.extent[1]))
+        ends = (-values >= self.extent[0]) | (values >= self.extent[1])
+        return np.asarray(self.often_rests_at(values) | ends)
 
     def add(self, values: Floats, exempt: Mask, site: Site, batch: Batch) -> Floats | None:
         """Write a sample's features into the batch's latest row. Any value of the `exempt` is believed.

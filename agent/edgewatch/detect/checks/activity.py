@@ -10,6 +10,7 @@ from edgewatch.detect.arrays import Floats, Mask, per_sensor
 from edgewatch.detect.baseline.baseline import Baseline, Comparison
 from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
 from edgewatch.detect.baseline.features import LEVEL, MOTION, PREVIOUS, STEP, VALUE
+from edgewatch.detect.baseline.signals import is_stop
 from edgewatch.detect.checks.check import Check
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH
@@ -38,7 +39,7 @@ class Activity(Check):
     def absorb(self, baseline: Baseline, sensors: Sensors) -> None:
         batch, site, tuning = baseline.batch, baseline.site, baseline.tuning
         # A start, a stop, and rest with which the others agree say nothing of how it moves when it runs.
-        resting = baseline.signals.stops_at(batch.features[:, [PREVIOUS, VALUE]]).any(1)
+        resting = is_stop(batch.features[:, [PREVIOUS, VALUE]]).any(1)
         notes = batch.notes[:, :, LEVEL]
         running = batch.news & (~resting | baseline.should_run(notes[:, RESIDUAL], notes[:, SCALE]))
         steps = np.minimum(abs(batch.features[:, STEP]) * site.scale[STEP, :-1], tuning.robust) * running

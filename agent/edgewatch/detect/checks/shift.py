@@ -8,6 +8,7 @@ from edgewatch.detect.arrays import Floats
 from edgewatch.detect.baseline.baseline import Baseline, Comparison
 from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
 from edgewatch.detect.baseline.features import MOTION, PREVIOUS, STEP, VALUE
+from edgewatch.detect.baseline.signals import is_stop
 from edgewatch.detect.checks.check import Check, Finding
 
 
@@ -27,7 +28,7 @@ class Shift(Check):
         )
         z = np.maximum(held, 0) * batch.fresh[first, MOTION] / batch.notes[first, SCALE, MOTION]
         if z.max() > baseline.tuning.robust:  # a start or a stop is left to the value's regression
-            z *= ~baseline.signals.stops_at(batch.features[first, [PREVIOUS, VALUE]]).any(0)
+            z *= ~is_stop(batch.features[first, [PREVIOUS, VALUE]]).any(0)
         return np.asarray(np.log1p(z * z))
 
     def describe(self, finding: Finding) -> Finding:

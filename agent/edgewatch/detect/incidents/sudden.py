@@ -71,10 +71,10 @@ class Sudden(PerSensor):
         return incident
 
     def _lull(self, sensor: int, detector: Detector) -> float:
-        """The samples since its last fault, if that is back soon for its length or on the next day."""
+        """The samples since its last fault, if that is back. A brief one must be back on the next day."""
         shown, length = self.passed[:, sensor].tolist()
         gap, tick = detector.baseline.batch.count - shown, detector.baseline.tick
-        back = gap < detector.tuning.soon * length or gap * tick > DAY / 2
+        back = length > 2 * detector.tuning.brief or gap * tick > DAY / 2
         return gap if back and gap * tick < detector.tuning.return_time else 0
 
     def adopt(self, incident: Incident | None, event: Event, listed: list[int], context: Context) -> None:
