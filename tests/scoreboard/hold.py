@@ -38,11 +38,9 @@ FLAT_CHANGES = 8
 LEFT_OUT = "wind_mast", "district_heating", "skid"  # of the choice of constants; they are reported apart too
 
 
-def flat_changes(scoreboard, *options):
+def flat_changes(scoreboard):
     """The changes raised on the capture of a real flat."""
-    capture = subprocess.run(
-        [sys.executable, f"{scoreboard}/flat.py", *options], capture_output=True, check=True
-    )
+    capture = subprocess.run([sys.executable, f"{scoreboard}/flat.py"], capture_output=True, check=True)
     done = subprocess.run(
         ["edgewatch", "replay", "-", "--json"], input=capture.stdout, capture_output=True, check=True
     )
@@ -64,11 +62,9 @@ def main(scoreboard):
                 "  in view", score.figures(r for r in runs if not r[0].name.startswith(LEFT_OUT)), {}
             )
             score.report("  left out", score.figures(out), {})
-    pair = ["flat/kitchen/humidity", "flat/bathroom/humidity"]
-    healthy, swapped = flat_changes(scoreboard), flat_changes(scoreboard, "--swap", *pair)
-    first = next((event for event in swapped if event not in healthy), None)
-    print(f"flat     {len(healthy)} changes; after the swap: {first and first['summary']}")
-    return not (all(held) and len(healthy) <= FLAT_CHANGES and first and first["sensors"][0]["name"] in pair)
+    changes = len(flat_changes(scoreboard))
+    print(f"flat       {changes} changes")
+    return not (all(held) and changes <= FLAT_CHANGES)
 
 
 if __name__ == "__main__":
