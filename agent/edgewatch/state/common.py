@@ -1,11 +1,15 @@
 """The schema of the values that several files hold."""
 
+from typing import get_args
+
 from edgewatch.deadline import Deadline
 from edgewatch.events import ChangedEdge, Event, Suspect
 from edgewatch.ingest.message import Description
+from edgewatch.lifecycle import Stage
 from edgewatch.pipeline.mutes import Mutes
-from edgewatch.state.schema import FLAG, INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Table
+from edgewatch.state.schema import FLAG, INTEGER, NUMBER, TEXT, Added, Many, Nullable, Record, Scalar, Table
 
+STAGE = Scalar(str, get_args(Stage))
 DEADLINE = Record(Deadline, by_clock=NUMBER, by_running=NUMBER)
 MUTES = Added(Record(Mutes, rules=Table(Nullable(DEADLINE)), withheld=Many(TEXT, set)), lambda _: Mutes())
 

@@ -15,10 +15,9 @@ from edgewatch.detect.incidents.sudden import Sudden
 from edgewatch.detect.incidents.wear import Wear, Wearing
 from edgewatch.detect.reference import Reference
 from edgewatch.detect.tuning import KNOTS, PREDICTORS
-from edgewatch.lifecycle import Stage
 from edgewatch.state.baseline import EACH, FLAGS, TWO, P
 from edgewatch.state.checks import CHANNEL_NAMES, WINDOW
-from edgewatch.state.common import EVENT
+from edgewatch.state.common import EVENT, STAGE
 from edgewatch.state.schema import (
     FLAG,
     INTEGER,
@@ -34,8 +33,6 @@ from edgewatch.state.schema import (
     floats,
     indices,
 )
-
-STAGE = Scalar(str, get_args(Stage))
 
 PEAKS = Converted(
     Table(Row((NUMBER, NUMBER))),

@@ -12,14 +12,13 @@ from edgewatch.ingest.sampler import Sampler
 from edgewatch.ingest.silence import Silences
 from edgewatch.ingest.silence_incident import Silence
 from edgewatch.ingest.tick import PHASES, Metronome
-from edgewatch.lifecycle import Stage
 from edgewatch.pipeline import Pipeline
 from edgewatch.pipeline.dormant import Dormant
 from edgewatch.pipeline.group import Group, History
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.scheduler import Scheduler
 from edgewatch.pipeline.sequence import EventSequence
-from edgewatch.state.common import DEADLINE, DESCRIPTION, EVENT, MUTES
+from edgewatch.state.common import DEADLINE, DESCRIPTION, EVENT, MUTES, STAGE
 from edgewatch.state.monitor import MONITOR
 from edgewatch.state.reader import READER
 from edgewatch.state.schema import (
@@ -151,7 +150,7 @@ SILENCE = Record(
     until=NUMBER,
     scores=Table(NUMBER),
     outage=Nullable(NUMBER),
-    stage=Scalar(str, get_args(Stage)),
+    stage=STAGE,
     recovering=Table(NUMBER),
     dropouts=INTEGER,
     longest=NUMBER,

@@ -22,7 +22,7 @@ from edgewatch.detect.baseline.features import (
 )
 from edgewatch.detect.baseline.fit import Fit, growth_of
 from edgewatch.detect.baseline.hours import Hours
-from edgewatch.detect.baseline.local_sums import WAITING, LocalSums
+from edgewatch.detect.baseline.local_sums import LocalSums
 from edgewatch.detect.baseline.selection import choose, ridges
 from edgewatch.detect.baseline.signals import Signals
 from edgewatch.detect.baseline.site import Site
@@ -83,10 +83,8 @@ class Baseline(PerSensor):
         batch.clock[row] = *self.clock.phase(time), 1, 0
 
         notes = batch.notes[row]
-        notes[:HOURLY], notes[HOURLY] = (
-            self.fit.compare(batch.whole(row)),
-            self.hours.factor(batch.clock[row], self.tuning),
-        )
+        notes[:HOURLY] = self.fit.compare(batch.whole(row))
+        notes[HOURLY] = self.hours.factor(batch.clock[row], self.tuning)
         notes[SCALE] *= notes[HOURLY]
         fresh = batch.measured[row] & (self.fit.unit > 0)
         if not every(batch.measured[row]):
@@ -141,8 +139,9 @@ class Baseline(PerSensor):
         batch, site = self.batch, self.site
         # A regression that lacks one of its predictors would learn from that one's wrong values.
         complete = (self.fit.used == self.local_sums.chosen).all(2)
-        for sums in self.local_sums, self.hours:
-            sums.add(batch, batch.fresh & batch.usable[:, None] & complete, self.tuning)
+        trains = batch.fresh & batch.usable[:, None] & complete
+        self.local_sums.add(batch, trains, self.tuning)
+        self.hours.add(batch, trains, self.tuning)
 
         read = batch.measured[:, LEVEL]
         usable = batch.usable.all(0) & (self.signals.missed < 2 * BATCH)
@@ -159,7 +158,7 @@ class Baseline(PerSensor):
         self.batch.usable &= ~sensors
         self.site_sums.usable &= ~sensors
         self.local_sums.discard(sensors, stage)
-        self.hours.discard(sensors, stage == WAITING)
+        self.hours.discard(sensors, stage)
 
     def train(self, sensors: Sensors, block: int) -> None:
         """Learn from the waiting block. A young model forgets fast, so its first guesses do not linger."""

@@ -10,6 +10,7 @@ import numpy as np
 from edgewatch.detect.arrays import Floats, Mask, P, PerSensor, per_sensor
 from edgewatch.detect.baseline.batch import HOURLY, RESIDUAL, SCALE, Batch
 from edgewatch.detect.baseline.features import COSINE, SINE
+from edgewatch.detect.baseline.local_sums import WAITING
 from edgewatch.detect.tuning import Tuning
 
 PARTS = 12  # of a day
@@ -32,9 +33,9 @@ class Hours(PerSensor):
         rows = np.array((usable, usable * error)).reshape(2, len(usable), -1)
         self.sums[1] += (parts @ rows).reshape(self.sums.shape[1:])
 
-    def discard(self, sensors: Mask, both: bool) -> None:
-        """Drop these sensors' samples from the block that is filling, or from `both`."""
-        self.sums[int(not both) :, ..., sensors] = 0
+    def discard(self, sensors: Mask, stage: int) -> None:
+        """Keep the samples of these sensors from training, from this `stage` on."""
+        self.sums[stage - WAITING :, ..., sensors] = 0
 
     def commit(self, memory: float) -> None:
         """Train on the waiting block, and forget over `memory` samples of all times of day."""
