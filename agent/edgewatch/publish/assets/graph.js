@@ -3,10 +3,34 @@
 const NAMED_SHARE = 0.24; // of the drawing's area that names may cover
 const NAMED_IN_CROWD = 0.11; // the same, where not all of them fit
 const MOST_NODES = 1500; // the layout's memory grows with the square of this
+const EXCERPT = 120; // sensors that are drawn of a graph with more than that
 const RANK = { silent: 1e4, changed: 1e5, nearChosen: 1e8, culprit: 1e9, chosen: 1e10 }; // otherwise 1 an edge
 const pen = document.createElement("canvas").getContext("2d");
 
 const pairKey = (edge) => JSON.stringify([edge.a, edge.b].sort());
+
+/** The edges to draw. Of too large a graph, those around `chosen`, then around the incidents' sensors. */
+function excerpt(edges, incidents, chosen) {
+  const near = new Map();
+  for (const { a, b } of edges) {
+    if (!near.get(a)?.push(b)) near.set(a, [b]);
+    if (!near.get(b)?.push(a)) near.set(b, [a]);
+  }
+  if (near.size <= MOST_NODES) return edges;
+  const kept = new Set();
+  function addAround(names) {
+    const reached = new Set(names); // a set's loop also visits what is added to it
+    for (const name of reached) {
+      if (kept.size >= EXCERPT) return;
+      kept.add(name);
+      for (const next of near.get(name) ?? []) reached.add(next);
+    }
+  }
+  addAround(chosen == null ? [] : [chosen]);
+  addAround(incidents.flatMap(({ sensors }) => sensors.slice(0, 1).map(({ name }) => name)));
+  for (const name of near.keys()) addAround([name]);
+  return edges.filter(({ a, b }) => kept.has(a) && kept.has(b));
+}
 
 /** Nodes and links from the learned edges and the incidents' changed ones. */
 function buildGraph(learned, incidents) {
@@ -182,6 +206,7 @@ function relationList({ links }, name, choose) {
 /** The card with the whole graph. `update(data, incidents)` keeps its zoom and the chosen sensor. */
 function graphCard(title) {
   let [graph, shape, drawn, zoom, chosen] = [null, "", "", 1, null];
+  let latest; // the arguments of `update`
   const [note, legend, relations] = [html("p.note"), html("ul.legend"), html("div.relations")];
   const canvas = responsive("div.canvas", (width) => {
     if (!graph?.nodes.length) return html("p.empty", "No relationship has been learned yet.");
@@ -204,8 +229,7 @@ function graphCard(title) {
 
   function choose(name) {
     chosen = name;
-    canvas.redraw();
-    patch(relations, relationList(graph, chosen, choose));
+    update(...latest);
   }
   function show(name) {
     choose(name);
@@ -213,18 +237,18 @@ function graphCard(title) {
     canvas.querySelector(".chosen")?.scrollIntoView({ block: "nearest", inline: "center" });
   }
   function update({ edges, status }, incidents) {
-    const next = buildGraph(edges, incidents);
+    latest = [{ edges, status }, incidents];
+    const some = excerpt(edges, incidents, chosen);
+    const next = buildGraph(some, incidents);
     const nextShape = JSON.stringify([next.nodes.map((node) => node.name), next.links.map(pairKey)]);
     if (nextShape === shape) next.parts = graph.parts;
     [graph, shape] = [next, nextShape];
     const undrawn = status.sensors - graph.nodes.length;
-    patch(
-      note,
-      graph.nodes.length > 0 && undrawn > 0 && `${count(undrawn, "more sensor")} in the table only`,
-    );
+    const where = some === edges ? "in the table only" : "in the table. Choose one there to draw its machine";
+    patch(note, graph.nodes.length > 0 && undrawn > 0 && `${count(undrawn, "more sensor")} ${where}`);
     patch(legend, legendItems(graph));
     patch(relations, relationList(graph, chosen, choose));
-    const look = JSON.stringify([shape, graph.links, graph.nodes.map((node) => node.role)]);
+    const look = JSON.stringify([shape, chosen, graph.links, graph.nodes.map((node) => node.role)]);
     if (look !== drawn) canvas.redraw();
     drawn = look;
   }

@@ -31,10 +31,10 @@ function shortList(title, items) {
   );
 }
 
-function headline({ type, sensors }, called) {
+function headline({ type, sensors, more_sensors: unlisted = 0 }, called) {
   if (!sensors.length) return capital(type);
-  const others =
-    type === "silence" && sensors.length > 1 && ` and ${count(sensors.length - 1, "other sensor")}`;
+  const rest = type === "silence" ? sensors.length - 1 + unlisted : 0;
+  const others = rest > 0 && ` and ${count(rest, "other sensor")}`;
   return [html("bdi", called(sensors[0].name)), others, ` ${TROUBLES[sensors[0].kind] ?? sensors[0].kind}`];
 }
 

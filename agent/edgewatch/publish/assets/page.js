@@ -1,6 +1,6 @@
 // The live page: draws the data that it came with, then keeps fetching itself for newer data.
 
-const REFRESH = 2; // seconds between fetches, and one more for every 200 sensors
+const REFRESH = 2; // seconds between fetches, and one more for every 1,000 sensors
 const PATIENCE = 15; // seconds to wait for an answer
 
 const announced = html("p.hidden", { "aria-live": "polite" });
@@ -144,7 +144,7 @@ function later() {
     if (!document.hidden) await refresh(); // a hidden page costs the gateway nothing
     later();
   };
-  setTimeout(turn, 1000 * (REFRESH + data.sensors.length / 200));
+  setTimeout(turn, 1000 * (REFRESH + data.sensors.length / 1000));
 }
 
 draw(true);

@@ -11,6 +11,7 @@ const STATES = {
   context: "",
   "set aside": "",
 };
+const ROWS = 300; // of the sensor table at first; each request for more doubles them
 
 const badge = (text, tone = "") => html(`span.badge.${tone}`, text);
 /** A sensor's name, which may wrap after a slash. */
@@ -109,8 +110,8 @@ function sensorRow(sensor, show) {
 
 /** The card with every sensor, the troubled ones first. `update(sensors)` keeps its filter. */
 function sensorCard(title, show) {
-  let sensors = [];
-  const [rows, tally] = [html("tbody"), html("div.badges")];
+  let [sensors, most] = [[], ROWS];
+  const [rows, tally, more] = [html("tbody"), html("div.badges"), html("p.note.more")];
   const search = html("input", {
     type: "search",
     placeholder: "Filter by name or state",
@@ -128,7 +129,18 @@ function sensorCard(title, show) {
       "tr",
       html("td.empty", { colspan: 6 }, wanted.length ? "No sensor matches." : "No sensor yet."),
     );
-    patch(rows, shown.length ? shown.map((sensor) => sensorRow(sensor, show)) : none);
+    patch(rows, shown.length ? shown.slice(0, most).map((sensor) => sensorRow(sensor, show)) : none);
+    patch(
+      more,
+      shown.length > most && [
+        `The first ${most.toLocaleString("en")} of ${count(shown.length, "sensor")}. `,
+        html("button", { onclick: () => limit(2 * most) }, "Show more"),
+      ],
+    );
+  }
+  function limit(count) {
+    most = count;
+    draw();
   }
   function update(latest) {
     sensors = [...latest].sort(
@@ -137,11 +149,13 @@ function sensorCard(title, show) {
     const counts = order.map((state) => [state, sensors.filter((sensor) => sensor.state === state).length]);
     patch(
       tally,
-      counts.map(([state, n]) => n && badge(`${n} ${state}`, STATES[state])),
+      counts.map(([state, n]) => n && badge(`${n.toLocaleString("en")} ${state}`, STATES[state])),
     );
     draw();
   }
-  search.addEventListener("input", draw);
+  search.addEventListener("input", () => limit(ROWS));
+  addEventListener("beforeprint", () => limit(Infinity));
+  addEventListener("afterprint", () => limit(ROWS));
   const heads = ["Sensor", "State", "Value", "Expected", "Evidence", "Last reading"];
   const head = html(
     "thead",
@@ -154,6 +168,7 @@ function sensorCard(title, show) {
   const key = html(
     "footer",
     html("p.note", "Evidence is how much speaks for a fault. An alert is raised at 1."),
+    more,
   );
   return {
     card: html(
