@@ -8,13 +8,16 @@ from collections.abc import Callable
 from edgewatch.pipeline import Pipeline
 from edgewatch.publish.history import History
 from edgewatch.service import crashes
+from edgewatch.service.budget import DAY, Budget
 from edgewatch.service.clock import Clock
 from edgewatch.state.journal import Journal
 from edgewatch.state.store import Store
 
-MODEL_PERIOD = 3600.0  # seconds
+MODEL_PERIOD = 3600.0  # seconds, unless its budget allows fewer saves
 # Seconds at least between saves that changes prompt, so that a stream of changes cannot wear the card.
 SPACING = {"model": 60.0, "births": 30.0, "history": 10.0, "journal": 1.0}
+# Bytes a day. The journal has no budget, since an event waits for it.
+BUDGETS = {"model": 144 << 20, "births": 16 << 20, "history": 16 << 20}
 RETRY = 60.0  # seconds after a failed save
 PATIENCE = 0.3  # seconds that the loop waits for the card, unless it saves the journal
 
@@ -27,13 +30,22 @@ class Saver:
     ) -> None:
         self._store, self._clock, self._journal, self._pipeline = store, clock, journal, pipeline
         self._history = history
+        self._budgets = {name: Budget(size) for name, size in BUDGETS.items()}
         self._saved = dict.fromkeys(SPACING, -math.inf)  # monotonic, as is the next
         self._due = dict.fromkeys(SPACING, math.inf) | {"model": clock.monotonic() + MODEL_PERIOD}
 
     def changed(self, name: str, delay: float = 0.0) -> None:
-        """Save the file `name` as soon as its spacing allows, but not within `delay` seconds."""
+        """Save the file `name` as soon as its spacing and budget allow, but not within `delay` seconds."""
         soonest = max(self._saved[name] + SPACING[name], self._clock.monotonic() + delay)
+        if budget := self._budgets.get(name):
+            soonest = max(soonest, budget.soonest)
         self._due[name] = min(self._due[name], soonest)
+
+    def write(self, name: str, value: object, charged_to: str) -> bool:
+        """Write a file now, whatever the budget says. The later saves of `charged_to` make up for it."""
+        if saved := self._store.save(name, value, PATIENCE):
+            self._budgets[charged_to].spend(self._clock.monotonic(), self._store.sizes[name])
+        return saved
 
     def save_due(self, everything: bool = False) -> None:
         """Do the saves that are due, or else all that are still to come, and wait for them."""
@@ -54,15 +66,16 @@ class Saver:
             self._due[name] = -math.inf
             return False
         now = self._saved[name] = self._clock.monotonic()
-        self._due[name] = now + MODEL_PERIOD if name == "model" else math.inf
+        self._due[name] = math.inf
         if name == "journal":
             journal.time = self._clock.now()
             return store.save(name, journal)
         if name == "history":
-            return store.save(name, self._history, PATIENCE)
+            return self.write(name, self._history, name)
         if name == "births":
-            return store.save(name, self._pipeline().reader.sparkplug, PATIENCE)
-        saved = store.save(name, self._pipeline(), PATIENCE)
+            return self.write(name, self._pipeline().reader.sparkplug, name)
+        saved = self.write(name, self._pipeline(), name)
+        self._due[name] = min(max(now + MODEL_PERIOD, self._budgets[name].paid), now + DAY)
         had_crashed = journal.crashes
         crashes.reset(journal)  # only now, since saving may be what ends the agent
         if had_crashed:

@@ -45,7 +45,7 @@ class Undo:
             last = journal.checkpoint
             if not (last and last.continues_series(now, pipeline.roster.learning) and self._is_usable()):
                 self._begun, self._checking = self._clock.monotonic(), None
-                store.save("undo", pipeline, PATIENCE)
+                self._saver.write("undo", pipeline, charged_to="model")
         if store.is_saving("undo"):
             raise Busy
         earlier = journal.checkpoint if self._begun == -math.inf else None

@@ -32,6 +32,7 @@ class Store:
         self.errors: dict[str, str] = {}  # by name, while its last save has failed
         self.failures = 0
         self.save_times: dict[str, float] = {}
+        self.sizes: dict[str, int] = {}  # bytes that the latest save of each name wrote
         self.damaged: set[str] = set()  # names whose newest file could not be read
         self._refused: set[str] = set()  # names that are rejected, though their files could not be renamed
         self._lock: int | None = None
@@ -89,6 +90,7 @@ class Store:
             self._claim()
             with self.path(name, "new").open("wb") as file:
                 codec.write(value, file)
+                self.sizes[name] = file.tell()
         except Exception as error:  # whatever stops a save must not stop the watching
             self._failed(name, error)
             return False
