@@ -12,6 +12,7 @@ SCHEMA = 1
 DIGITS = 4, 9  # significant ones of a published value, at least and at most
 CURRENT = 30.0  # seconds for which a summary can be repeated without saying when it was written
 DATED = "As of "
+LISTED = 500  # sensors in a published event; some brokers take no message above 128 KiB
 
 Trouble = Literal["decoupled", "offset", "drifting", "stuck", "noisy", "crossed", "wearing", "silent"]
 Change = Literal["lost", "gained", "stronger", "weaker", "reversed"]
@@ -117,7 +118,8 @@ class Event:
             "raised": iso(self.time if self.raised is None else self.raised),
             "size": round(self.size, 2) if self.size is not None and math.isfinite(self.size) else None,
             "group": self.group,
-            "sensors": [suspect.to_json() for suspect in self.sensors],
+            "sensors": [suspect.to_json() for suspect in self.sensors[:LISTED]],
+            **({"more_sensors": len(self.sensors) - LISTED} if len(self.sensors) > LISTED else {}),
             "edges": [
                 {**vars(e), "before": round(e.before, 2), "after": round(e.after, 2)} for e in self.edges
             ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import heapq
 import math
 import os
 import re
@@ -10,7 +11,7 @@ import socket
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -22,6 +23,8 @@ PREFIX = "EDGEWATCH_"
 INSTALLED = Path("/etc/edgewatch/edgewatch.toml")  # the service's
 INSTALLED_STATE = Path("/var/lib/edgewatch")
 SHORTEST_TICK = 0.001  # seconds; the resolution of the times in events
+
+COMPARED = 50  # names that are compared in full for a suggestion
 
 
 def _host_name() -> str:
@@ -65,7 +68,7 @@ class Settings:
     tick: float | None = None
     learn_samples: int | None = None
     false_alerts_per_month: float = 1.0
-    max_sensors: int = 1000
+    max_sensors: int = 10_000
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
@@ -86,7 +89,7 @@ class Settings:
             return "excluded by the settings"
         if self.include and not self._matches(self.include + self.keep, source):
             return "not included by the settings"
-        if source not in self.rename and source in self.rename.values():
+        if source not in self.rename and source in self._new_names:
             return "the settings give its name to another sensor"
         return ""
 
@@ -107,6 +110,10 @@ class Settings:
                 advice = suggest(pattern, names, "it must cover a whole name as `edgewatch scan` lists it")
                 advice = "give each pattern by itself" if "," in pattern else advice
                 yield f"{pattern!r} matches no sensor; {advice}"
+
+    @cached_property
+    def _new_names(self) -> frozenset[str]:
+        return frozenset(self.rename.values())
 
     def _matches(self, patterns: tuple[str, ...], source: str) -> bool:
         return matches(patterns, source) or (source in self.rename and matches(patterns, self.rename[source]))
@@ -134,7 +141,10 @@ def _expression(patterns: tuple[str, ...]) -> re.Pattern[str]:
 
 def suggest(word: str, choices: Iterable[str], otherwise: str) -> str:
     """Advice on a word that is none of the choices."""
-    close = difflib.get_close_matches(word, list(choices), 1)
+    # difflib takes a second for 5,000 names, so it gets those that share most triples of letters.
+    triples = {word[k : k + 3] for k in range(len(word))}
+    likely = heapq.nlargest(COMPARED, choices, lambda name: (sum(t in name for t in triples), -len(name)))
+    close = difflib.get_close_matches(word, likely, 1)
     return f"did you mean {close[0]!r}?" if close else otherwise
 
 

@@ -14,7 +14,7 @@ services:
     volumes: ["state:/var/lib/edgewatch"]
     read_only: true
     cap_drop: [ALL]
-    mem_limit: 512m
+    mem_limit: 900m
     restart: unless-stopped
 
   prometheus:

@@ -7,7 +7,8 @@ import pytest
 
 from edgewatch.events import Label
 from edgewatch.ingest.message import Message
-from edgewatch.ingest.payloads import PayloadReader, declarations
+from edgewatch.ingest.payloads import PayloadReader
+from edgewatch.ingest.payloads.limits import MAX_REMEMBERED
 from edgewatch.ingest.recordings import open_recording
 from edgewatch.pipeline import Pipeline
 from edgewatch.replay import replay
@@ -197,8 +198,8 @@ def test_another_topic_declares_titles_and_units(case, time):
 
 def test_labels_outlast_a_restart_and_a_flood_and_follow_renames_and_kinds():
     run = Run(once(CONFIG, entity("")), repeated("t", "2"), tick=1)
-    run.feed(*(once(CONFIG, entity("", f"flood/{k}"), 10) for k in range(declarations.MOST + 50)))
-    assert len(run.pipeline.reader.declarations.topics) == declarations.MOST
+    run.feed(*(once(CONFIG, entity("", f"flood/{k}"), 10) for k in range(MAX_REMEMBERED + 50)))
+    assert len(run.pipeline.reader.declarations.topics) == MAX_REMEMBERED
     codec.dump(run.pipeline, file := io.BytesIO())
     pipeline = codec.load(Pipeline, file)
     pipeline.configure(Settings(tick=1))

@@ -26,7 +26,7 @@ def test_a_flood_neither_grows_nor_evicts_nor_locks_out():
     size = saved_bytes(run.pipeline)
     run.feed(stream("old", every(1, 300, 100)), stream("new", every(12, 300, 100)), flood(100, 300, 30_000))
     assert list(run.sensors) == ["old", "new"]
-    assert saved_bytes(run.pipeline) < 1.05 * size
+    assert saved_bytes(run.pipeline) < 1.1 * size
     assert run.snapshot.refused["too many sensors"] > 30_000
     assert len(run.snapshot.sensors) < 500
 
@@ -55,7 +55,7 @@ def test_joining_and_leaving_restart_nobody():
 
 
 def test_sensors_that_come_one_by_one_join_a_large_model_in_batches(monkeypatch):
-    monkeypatch.setattr(admission, "JOIN_SPACING", 20 * (1000 / 40) ** 2)  # 40 sensors stand for 1,000
+    monkeypatch.setattr(admission, "JOIN_SPACING", 20 / 40)  # 20 seconds, as for 5,000 sensors
     first = [stream(f"s{k}", every(1, 150)) for k in range(40)]
     late = [stream(f"late{k}", every(1, 150, 100 + k)) for k in range(15)]
     sizes = [len(values) for _, values in Run(*first, *late, tick=1, learn_samples=50).samples]

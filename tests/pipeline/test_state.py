@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+from array import array
 from contextlib import suppress
 
 import numpy as np
@@ -20,10 +21,10 @@ def size(value):
     if isinstance(value, np.ndarray):
         return value.size
     if dataclasses.is_dataclass(value):
-        value = vars(value)
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, dict):
         value = list(value.values())
-    return sum(map(size, value)) if isinstance(value, list | tuple | set) else 1
+    return sum(map(size, value)) if isinstance(value, list | tuple | set | array) else 1
 
 
 def test_state_is_the_same_size_after_10_000_and_100_000_samples():

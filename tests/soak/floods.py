@@ -16,7 +16,7 @@ from tests.support.daemon import Daemon
 from tests.support.load import packet, publisher
 from tests.support.relay import UNSUPPORTED_VERSION, Relay
 
-MEMORY = 96  # MiB: a quarter of the unit's MemoryMax
+MEMORY = 96  # MiB
 SECONDS = 15
 SMALL = packet("noise/small", b'{"a":1,"b":2,"c":3,"d":4,"e":5}')
 WIDE = packet("noise/wide", orjson.dumps({f"f{k}": k % 10 for k in range(1000)}))

@@ -14,7 +14,7 @@ def walk(kind, path):
         for place, item in enumerate(kind.items):
             yield from walk(item, f"{path}/{place}")
     elif kind_inside := getattr(kind, "item", None):
-        mark = {"Many": "[]", "Table": "{}", "Nullable": "?"}.get(type(kind).__name__, "")
+        mark = {"Many": "[]", "Table": "{}", "ByColumn": "{}", "Nullable": "?"}.get(type(kind).__name__, "")
         yield from walk(kind_inside, path + mark)
 
 

@@ -11,7 +11,7 @@ PATIENCE = 300.0  # seconds that they must span, if the device has been on time 
 CATCHING_UP = 0.2  # seconds of lag lost in a second; a backlog must drain faster than this to ever end
 
 
-@dataclass
+@dataclass(slots=True)
 class Lag:
     """How far a sensor's own timestamps usually are behind their arrival."""
 

@@ -58,6 +58,7 @@ class Census:
                 self.unlisted += 1
                 return
             tally = self.tallies[source] = Tally(Sensor.first_seen(time, source, kind, self.settings))
+            self.reader.sensors = min(len(self.tallies), self.settings.max_sensors)
         tally.count += 1
         tally.falls += value < tally.last and not (
             2 * value < tally.last and rolls_over(tally.previous, tally.last, value)

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Series: TypeAlias = "array[float]"
 
 
-def column(fill: float | bool, *rows: int) -> Any:
+def series(numbers: Iterable[float] = ()) -> Series:
+    """Numbers that are written one at a time, as quickly as in a list, and that NumPy reads in place."""
+    return array("d", numbers)
+
+
+def column(fill: float | bool | np.float32, *rows: int) -> Any:
     """Declare an array whose last axis is the sensors. A new sensor starts with `fill`."""
     return field(default_factory=lambda: np.full((*rows, 0), fill), metadata={"fill": fill})
 
@@ -31,5 +39,5 @@ class Columns:
         """Overwrite the last sensors with those at `sensors` in `other`."""
         for declared in fields(self):
             if "fill" in declared.metadata:
-                array = getattr(self, declared.name)
-                array[..., array.shape[-1] - len(sensors) :] = getattr(other, declared.name)[..., sensors]
+                own = getattr(self, declared.name)
+                own[..., own.shape[-1] - len(sensors) :] = getattr(other, declared.name)[..., sensors]

@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     stamp: float | None = None  # the payload's own timestamp, in Unix seconds
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Description:
     """What is known of a sensor besides its values. `topic` is None until a message has been read for it."""
 

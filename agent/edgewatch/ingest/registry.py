@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from edgewatch.ingest.backlog import Lag
+from edgewatch.ingest.columns import Series, series
 from edgewatch.ingest.message import Description, Kind
 from edgewatch.ingest.payloads.vocabulary import kind_of
 from edgewatch.ingest.tick import interval
@@ -58,7 +59,7 @@ class Trial:
     residuals: list[float] = field(default_factory=list)  # of its value and of its step, in turn
 
 
-@dataclass
+@dataclass(slots=True)
 class Sensor:
     source: str  # its name as it arrives
     group: str
@@ -66,7 +67,7 @@ class Sensor:
     implied: Kind  # by its payload or name, before any setting or learning
     seen: float  # when it last arrived as a candidate
     value: float = math.nan  # its last reading as a candidate
-    times: list[float] = field(default_factory=list)  # of its first readings
+    times: Series = field(default_factory=series)  # of its first readings
     interval: float | None = None  # between those
     lag: Lag = field(default_factory=Lag)
     move: Move | None = None
@@ -141,6 +142,13 @@ class Registry:
     def sensors(self) -> list[Sensor]:
         return [*self.members.values(), *self.candidates.values()]
 
+    def size(self, time: float) -> int:
+        """How many sensors the site seems to have. In a flood of names, the candidates do not count."""
+        return len(self.members) + (0 if self._in_flood(time) else len(self.candidates))
+
+    def _in_flood(self, time: float) -> bool:
+        return abs(time - self.flooded) < FLOOD_MEMORY
+
     def make_room(self, name: str, time: float, max_sensors: int) -> bool:
         """Whether a new name may become a candidate."""
         if len(self.candidates) < max_sensors + SPARE_CANDIDATES:
@@ -163,7 +171,7 @@ class Registry:
 
     def is_ready(self, sensor: Sensor, tick: float) -> bool:
         """Whether a candidate has reported for long enough to be taken for a sensor."""
-        needed = JOIN_IN_FLOOD if abs(sensor.seen - self.flooded) < FLOOD_MEMORY else JOIN
+        needed = JOIN_IN_FLOOD if self._in_flood(sensor.seen) else JOIN
         return len(sensor.times) >= needed and sensor.seen - sensor.times[0] >= (needed - 1.5) * tick
 
     def of_group(self, group: str) -> list[Sensor]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewatch.ingest.columns import Columns, Floats, Mask, column
 from edgewatch.ingest.tick import interval
@@ -49,7 +50,7 @@ class Rhythm(Columns):
     context: Mask = column(False)  # a switch or a setpoint
     passing: Mask = column(False)  # it came late, is not watched yet, and may be a device that passes by
     promise: Floats = column(0.0)  # 1 if its format says that it is alive, -1 dead, 0 nothing
-    block: Floats = column(0.0, 2, BLOCK)  # gaps, and signs of steps
+    block: NDArray[np.float32] = column(np.float32(0), 2, BLOCK)  # gaps, and signs of steps
 
     count: Floats = column(0.0)  # of gaps
     age: Floats = column(0.0)  # their sum
@@ -94,7 +95,7 @@ class Rhythm(Columns):
         gaps, signs = self.block[:, : self.filled]
         self.filled = 0
         seen = gaps > 0
-        gaps = np.maximum(np.where(seen, gaps, 0.0), self.tick / 2)
+        gaps = np.fmax(gaps, self.tick / 2, dtype=float)
         count = seen.sum(0)
         self.steps += [(signs == sign).sum(0) for sign in (-1, 0, 1)]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.ingest.columns import Columns, Floats, Mask, column
+from edgewatch.ingest.columns import Columns, Floats, Mask, Series, column, series
 from edgewatch.ingest.registry import rolls_over
 from edgewatch.ingest.rhythm import HOLD, Rhythm
 
@@ -24,9 +24,9 @@ class Sampler(Columns):
     rhythm: Rhythm
     group: str = ""
     names: list[str] = field(default_factory=list)
-    # The open tick. These are lists, since the per-message path writes one element at a time.
-    values: list[float] = field(default_factory=list)  # NaN where nothing came
-    times: list[float] = field(default_factory=list)
+    # The open tick. The per-message path writes one element at a time.
+    values: Series = field(default_factory=series)  # NaN where nothing came
+    times: Series = field(default_factory=series)
     counters: bool = False  # there are any
 
     reading: Floats = column(math.nan)  # the latest
@@ -42,7 +42,7 @@ class Sampler(Columns):
         self.rhythm.resize(keep, len(names))
         self.names = [self.names[k] for k in keep] + list(names)
         self.values, self.times = (
-            [row[k] for k in keep] + [math.nan] * len(names) for row in (self.values, self.times)
+            series([row[k] for k in keep] + [math.nan] * len(names)) for row in (self.values, self.times)
         )
 
     def move_to(self, other: Sampler, names: Collection[str]) -> None:
@@ -61,7 +61,7 @@ class Sampler(Columns):
     def take(self) -> tuple[Floats, Floats]:
         """Empty the open tick, and return its values and their times."""
         taken = np.array(self.values), np.array(self.times)
-        self.values[:] = self.times[:] = [math.nan] * len(self.names)
+        self.values[:] = self.times[:] = series([math.nan]) * len(self.names)
         return taken
 
     def heard(self) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -21,6 +22,8 @@ PROMPT = 900.0  # seconds at most for which a sensor must keep reporting, after 
 SOON = 3600.0  # seconds of reporting; a sensor that drops out again sooner has a fault, and not a habit
 STEADIER = 3.0  # it must then keep reporting for this many times as long as it last did
 FINISHED = 20  # ended incidents that can still be dismissed
+FINISHED_SENSORS = 10_000  # that those may list in all, beside the latest
+MANY = 20  # silent sensors, beyond which further ones are reported once a tick and not one by one
 
 
 @dataclass
@@ -91,6 +94,8 @@ class Silences:
             touched += self._recover(time, proven | {SITE: max(proven.values())})
             due += [end for silence in self.open for end in silence.recovering.values()]
         self.next_check = min((moment for moment in due if moment > time), default=math.inf)
+        if touched and sum(len(silence.scores) for silence in self.open) > MANY:
+            self.next_check = max(self.next_check, time + min(s.rhythm.tick for s in samplers))
 
         events = []
         for silence in dict.fromkeys(touched):
@@ -118,11 +123,15 @@ class Silences:
             if length <= outage.harmless:
                 _allow(site, site.names, length)
             touched.append(outage)
+        incidents = defaultdict(list)
+        for silence in self.open:
+            for name in silence.scores:
+                incidents[name].append(silence)
         for k in back:
             name, length = sampler.names[k], float(times[k] - rhythm.heard[k])
             wait, habit = self._judge_return(name, time, length, steady[k], turn[k])
             rhythm.longest[k], rhythm.heard[k] = max(rhythm.longest[k], habit), times[k]
-            for silence in [silence for silence in self.open if name in silence.scores]:
+            for silence in incidents[name]:
                 silence.note_return(name, length, time + _whole(wait, rhythm.tick))
                 if length <= silence.harmless:
                     rhythm.harmless[k] = max(rhythm.harmless[k], length)
@@ -258,8 +267,10 @@ class Silences:
             if not silence.event.open:
                 silence.recovering = {}
         over = [silence for silence in self.open if not (silence.silent or silence.event.open)]
-        self.open = [silence for silence in self.open if silence not in over]
+        self.open = [silence for silence in self.open if silence.silent or silence.event.open]
         self.finished = (self.finished + over)[-FINISHED:]
+        while sum(len(silence.event.sensors) for silence in self.finished[:-1]) > FINISHED_SENSORS:
+            del self.finished[0]
         self._mark(samplers)
 
     def _silent(self, sampler: Sampler) -> Mask:

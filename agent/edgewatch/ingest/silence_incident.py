@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from edgewatch.events import Event, Label, Suspect, duration
 from edgewatch.ingest.sampler import Sampler
@@ -11,22 +12,31 @@ from edgewatch.lifecycle import Cause, Stage, advance
 
 NAMED = 3  # sensors that a summary spells out
 SITE = ""  # stands for the whole site among sensors' names
+NO_LABEL = Label()
 SAME_PACE = 1.2  # ratio of usual gaps within which a summary gives one for all its sensors
 
 
 @dataclass(frozen=True)
 class Site:
-    """The sensors that are watched, and how they are shown."""
+    """The sensors that are watched, and how they are shown. It holds until one joins or leaves."""
 
     samplers: Sequence[Sampler]
     labels: Mapping[str, Label]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [name for sampler in self.samplers for name in sampler.names]
 
+    def find(self, names: Iterable[str]) -> list[tuple[Sampler, int]]:
+        """The sampler and the place of each of these sensors that is watched."""
+        return [self._places[name] for name in names if name in self._places]
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[Sampler, int]]:
+        return {name: (sampler, k) for sampler in self.samplers for k, name in enumerate(sampler.names)}
+
     def label(self, name: str) -> Label:
-        return self.labels.get(name) or Label()
+        return self.labels.get(name, NO_LABEL)
 
 
 @dataclass(eq=False)
@@ -84,7 +94,7 @@ class Silence:
         event = self.event
         scores = self._listed(site) or {suspect.name: suspect.score for suspect in event.sensors}
         ranked = sorted(scores, key=lambda name: (name not in self.scores, -scores[name]))
-        groups = {s.group for s in site.samplers if not scores.keys().isdisjoint(s.names)}
+        groups = {sampler.group for sampler, _ in site.find(scores)}
         summary = self.describe(time, site)
         if unwatched:
             quiet = duration(self.longest)
@@ -139,9 +149,9 @@ def _subject(names: list[str], site: Site, singular: str, plural: str) -> str:
 
 def _pace(names: list[str], site: Site) -> str:
     """How often the sensors usually report, if they share a steady pace of a second or more."""
-    wanted = set(names)
-    gaps = [s.rhythm.usual_gap(k) for s in site.samplers for k, name in enumerate(s.names) if name in wanted]
-    if not gaps or not all(1 / SAME_PACE <= gap <= SAME_PACE * min(gaps) for gap in [min(gaps), *gaps]):
+    gaps = [sampler.rhythm.usual_gap(k) for sampler, k in site.find(names)]
+    least = min(gaps, default=0.0)
+    if not gaps or not all(1 / SAME_PACE <= gap <= SAME_PACE * least for gap in gaps):
         return ""
     subject = "it usually reports" if len(names) == 1 else "they usually report"
     return f"; {subject} every {duration(sum(gaps) / len(gaps)).removeprefix('1 ')}"

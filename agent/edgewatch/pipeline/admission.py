@@ -21,7 +21,7 @@ SETTLING = 7200.0  # seconds in which slower sensors that were there from the st
 SETTLING_TICKS = 100  # the same for a slow site; so young a model is cheap to start again
 REVISION = 1.8  # factor by which the tick must be off to be worth starting again
 ROOM_SPACING = 5.0  # seconds between searches for dead members, while max_sensors is reached
-JOIN_SPACING = 20.0  # seconds between joins at 1,000 sensors; like a join's cost, it goes by their square
+JOIN_SPACING = 0.004  # seconds between joins for each sensor in the group, whose arrays a join copies
 
 
 def meet(roster: Roster, time: float, reading: Reading, retained: bool = False) -> Route | None:
@@ -92,8 +92,7 @@ def review(roster: Roster, time: float, group: Group) -> None:
             return
     if group.history and not (group.given_tick or group.dormant):
         _follow_pace(roster, time, group, group.history)
-    wait = JOIN_SPACING * (len(group.sampler.names) / 1000) ** 2
-    if group.monitor.phase == "watching" and 0 <= time - group.joined < wait:
+    if 0 <= time - group.joined < JOIN_SPACING * len(group.sampler.names):
         group.review = True
         return
     registry = roster.registry

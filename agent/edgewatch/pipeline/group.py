@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
 from edgewatch.detect.monitor import Monitor
-from edgewatch.events import Event
+from edgewatch.events import Event, Label
 from edgewatch.ingest.columns import Floats, Mask
 from edgewatch.ingest.registry import Sensor
 from edgewatch.ingest.rhythm import Rhythm
 from edgewatch.ingest.sampler import Sampler
+from edgewatch.ingest.silence_incident import NO_LABEL
 from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.dormant import Dormant
 from edgewatch.snapshot import GroupView, Phase, SensorView
@@ -169,7 +170,7 @@ class Group:
         if names := [sampler.names[k] for k in anew]:
             sampler.value = sampler.value.copy()
             sampler.value[anew] = math.nan
-            sampler.change([k for k, _ in columns if k not in anew] + anew, [])
+            sampler.change(np.delete(np.arange(len(columns)), anew).tolist() + anew, [])
             events = self.monitor.remove(time, names)
             self.monitor.add(names)
         for k, name in enumerate(sampler.names):
@@ -204,7 +205,7 @@ class Group:
 
     def _came_late(self, sensor: Sensor) -> bool:
         """Whether a sensor missed a turn, or more, after the group was founded."""
-        turn = max(self.tick, sensor.interval or 0, *np.diff(sensor.times).tolist())
+        turn = max(self.tick, sensor.interval or 0, *(b - a for a, b in pairwise(sensor.times)))
         return bool(sensor.times) and sensor.times[0] > self.founded + turn
 
     def _mark_awake(self) -> None:
@@ -229,7 +230,9 @@ class Group:
             m.group, phase, m.progress, m.samples, m.tick, m.expected_false_alerts, graph, m.time_left
         )
 
-    def sensor_views(self, time: float, members: Mapping[str, Sensor], outage: bool) -> Iterator[SensorView]:
+    def sensor_views(
+        self, time: float, members: Mapping[str, Sensor], labels: Mapping[str, Label], outage: bool
+    ) -> Iterator[SensorView]:
         sampler, monitor, awake = self.sampler, self.monitor, self.awake
         suspects = self.blamed
         silent = sampler.rhythm.silent | outage
@@ -239,7 +242,7 @@ class Group:
         numbers[:3, silent] = math.nan
         rows = zip(sampler.names, silent.tolist(), self.watched.tolist(), numbers.T.tolist(), strict=True)
         for (name, quiet, watched, row), constant in zip(rows, monitor.constant[awake].tolist(), strict=True):
-            sensor, reason = members[name], ""
+            sensor, label, reason = members[name], labels.get(name, NO_LABEL), ""
             if sensor.context:
                 reason = f"a {sensor.kind} explains other sensors and is never blamed"
             elif constant:
@@ -255,5 +258,5 @@ class Group:
                 else "watching" if watched
                 else "learning",
                 reason,
-                value, expected, score, since, departure=departure,
+                value, expected, score, since, label.title, label.unit, departure,
             )  # fmt: skip

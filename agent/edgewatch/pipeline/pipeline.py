@@ -167,7 +167,7 @@ class Pipeline:
     def forget(self, time: float, pattern: str, prepare: Prepare = bool) -> list[Event]:
         """Drop sensors and what was learned of them. One that reports again joins as a new one."""
         registry, names = self.roster.registry, targets.sensors(self.roster, pattern)
-        if any(map(self.roster.has_learned_of, names)):
+        if self.roster.has_learned_of(names):
             prepare()
         self.roster.drop_dormant(time, lambda dormant: dormant.name in names)
         self.roster.leave(time, registry.members.keys() & names)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from edgewatch.detect.quantities import ANGLE, quantity
 from edgewatch.events import Event, Label
+from edgewatch.ingest.columns import Series, series
 from edgewatch.ingest.message import Description
 from edgewatch.ingest.registry import Registry, Sensor
 from edgewatch.ingest.sampler import Sampler
@@ -25,7 +26,7 @@ from edgewatch.settings import GroupSettings, Settings
 
 RETAINED, BACKLOG, TOO_MANY = "retained", "backlog", "too many sensors"
 
-Route = tuple[Group, list[float], list[float], int, Sensor]  # with the open tick's values and times
+Route = tuple[Group, Series, Series, int, Sensor]  # with the open tick's values and times
 
 
 @dataclass
@@ -85,9 +86,9 @@ class Roster:
         """The groups that have sensors or candidates, and no learned model."""
         return {*self.groups, *(sensor.group for sensor in self.registry.candidates.values())} - self.learned
 
-    def has_learned_of(self, name: str) -> bool:
-        """Whether some model has the sensor, as a member or dormant."""
-        return name in self.registry.members or any(dormant.name == name for dormant in self.dormant)
+    def has_learned_of(self, names: set[str]) -> bool:
+        """Whether some model has one of the sensors, as a member or dormant."""
+        return not names.isdisjoint([*self.registry.members, *(dormant.name for dormant in self.dormant)])
 
     def refuse(self, reason: str) -> None:
         self.refused[reason] = self.refused.get(reason, 0) + 1
@@ -163,7 +164,7 @@ class Roster:
                 sensor = self.registry.candidates[name] = members[name]
                 sensor.seen, sensor.value, sensor.trial, sensor.averaged = heard, math.nan, None, False
         for sensor in self.registry.of_group(group.name) if anew else ():
-            sensor.times, sensor.interval = [], None
+            sensor.times, sensor.interval = series(), None
         group.dormant = {}
         self.leave(time, sampler.names)
         self.groups.pop(group.name, None)

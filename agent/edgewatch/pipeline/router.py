@@ -88,6 +88,7 @@ class Router:
     def _meet(self, time: float, reading: Reading) -> Route | None:
         groups, members = len(self._roster.groups), len(self._roster.registry.members)
         route = meet(self._roster, time, reading)
+        self._scheduler.reader.sensors = self._roster.registry.size(time)
         if len(self._roster.groups) != groups or len(self._roster.registry.members) != members:
             self._scheduler.schedule()
         if (sensor := self._roster.sensor_of(reading.name)) and sensor.description.topic is None:
@@ -108,7 +109,8 @@ class Router:
         late = group.empty if group.empty <= LATE_TICKS else 0
         early = since > EARLY * group.tick and time >= metronome.deadline - group.tick
         expected = (sampler.rhythm.hold == 0) & ~sampler.rhythm.silent
-        if not (late or early) or np.isfinite(sampler.values)[expected].sum() < COMPLETE * expected.sum():
+        reported = np.count_nonzero(np.isfinite(sampler.values) & expected)
+        if not (late or early) or reported < COMPLETE * np.count_nonzero(expected):
             return
         values, times = sampler.take()
         stamp = metronome.stamp(late)

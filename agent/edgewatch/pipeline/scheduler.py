@@ -11,7 +11,7 @@ import numpy as np
 from edgewatch.deadline import Deadline
 from edgewatch.detect.monitor import Monitor
 from edgewatch.ingest.backlog import TOLERANCE, Lag
-from edgewatch.ingest.columns import Floats, Mask
+from edgewatch.ingest.columns import Floats, Mask, series
 from edgewatch.ingest.payloads import PayloadReader
 from edgewatch.ingest.tick import Metronome
 from edgewatch.pipeline.admission import review
@@ -63,7 +63,7 @@ class Scheduler:
                 group.metronome.restart(time)
         if abs(gap) > TOLERANCE:
             for sensor in roster.registry.sensors:
-                sensor.times = [moment + gap for moment in sensor.times]
+                sensor.times = series(moment + gap for moment in sensor.times)
                 sensor.seen, sensor.lag = sensor.seen + gap, Lag()
         roster.silences.shift(gap)
         roster.silences.next_check = time

@@ -16,9 +16,7 @@ def members(roster: Roster, time: float, muted: tuple[str, ...]) -> Iterator[Sen
     """One that the patterns `muted` cover has no score, since none would raise an alert."""
     sensors, outage = roster.registry.members, roster.silences.outage is not None
     for group in roster.groups.values():
-        for view in group.sensor_views(time, sensors, outage):
-            if label := roster.labels.get(view.name):
-                view = replace(view, title=label.title, unit=label.unit)
+        for view in group.sensor_views(time, sensors, roster.labels, outage):
             if muted and covers(muted, view.name, sensors[view.name]):
                 withheld = {"silent": "it is silent, and ", "suspect": "it is suspect, and "}.get(
                     view.state, ""
@@ -38,6 +36,10 @@ def dormant(roster: Roster, time: float) -> dict[str, SensorView]:
 
 
 def mutes(roster: Roster, ends: Mapping[str, float]) -> Iterator[MuteView]:
+    patterns, members = tuple(ends), roster.registry.members
+    muted = (
+        [(name, sensor) for name, sensor in members.items() if covers(patterns, name, sensor)] if ends else []
+    )
     for pattern, end in ends.items():
-        count = sum(covers((pattern,), name, sensor) for name, sensor in roster.registry.members.items())
+        count = sum(covers((pattern,), name, sensor) for name, sensor in muted)
         yield MuteView(pattern, end if math.isfinite(end) else None, count)

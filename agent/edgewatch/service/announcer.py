@@ -14,6 +14,8 @@ from edgewatch.snapshot import Health, Snapshot
 
 STATUS_PERIOD = 5.0  # seconds
 GRAPH_PERIOD = 60.0  # seconds at least between graphs, which are large and change slowly
+GRAPH_RATE = 2048  # bytes a second that graphs may take; a large one is therefore sent less often
+SMALL_GRAPH = 128 << 10  # bytes of one that is still sent at once after an event or a request
 DISCOVERY_ROOT = homeassistant.STATUS_TOPIC.partition("/")[0] + "/"
 
 
@@ -38,9 +40,11 @@ class Announcer:
                 self._discovery_due |= topic == homeassistant.STATUS_TOPIC or not self._home_assistant_seen
                 self._home_assistant_seen = True
 
-    def hurry(self) -> None:
+    def hurry(self, new_model: bool = False) -> None:
         """Something has changed that status and graph should show at once."""
-        self._status_due = self._graph_due = 0.0
+        self._status_due = 0.0
+        if new_model or len(self._graph) <= SMALL_GRAPH:
+            self._graph_due = 0.0
 
     def due(self, now: float) -> bool:
         news = self._discovery_due or self._greeted != self._connection.connections
@@ -55,7 +59,7 @@ class Announcer:
             self._connection.publish(self._topics.availability, b"online", qos=1, retain=True)
             self._graph, self._graph_due, self._discovery_due = b"", 0.0, True
         if now >= self._graph_due and (graph := graph_payload(snapshot)) != self._graph:
-            self._graph, self._graph_due = graph, now + GRAPH_PERIOD
+            self._graph, self._graph_due = graph, now + max(GRAPH_PERIOD, len(graph) / GRAPH_RATE)
             self._connection.publish(self._topics.graph, graph, retain=True)
         if self._discovery_due:
             self._discovery_due = False

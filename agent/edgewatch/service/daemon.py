@@ -170,7 +170,7 @@ class Daemon(ExitStack):
             self.state.skip(now, jump)
         # What gathered since the last turn came, on average, halfway between then and now.
         stamp = (self._turned + now) / 2 if self._waiting and jump is None else now
-        messages = self._intake.take(stamp)
+        messages = self._intake.take(stamp, len(pipeline.roster.registry.members))
         if self._intake.deaf:
             pipeline.skip(now, jump=0.0)
         events: list[Event] = []
@@ -183,12 +183,12 @@ class Daemon(ExitStack):
         self._tell(events)
         if pipeline.phase != self._phase:
             self._phase = pipeline.phase
-            self._announcer.hurry()
+            self._announcer.hurry(new_model=True)
             log.info("The phase is now: %s", self._phase)
 
     def _chores(self, now: float) -> None:
         if self.state.take_learned():
-            self._announcer.hurry()
+            self._announcer.hurry(new_model=True)
         if requests := self._requests():
             with suppress(Busy):
                 self._answer(requests[0])

@@ -12,7 +12,8 @@ log = logging.getLogger(__name__)
 
 PATIENCE = 4.0  # seconds of unbroken backlog before shedding; a shorter burst waits in the socket and broker
 DRAIN = 0.2  # seconds a turn spent emptying the socket while shedding
-KEPT_TOPICS, KEPT_BYTES = 2000, 1 << 20  # the most that one turn keeps of what it drained
+KEPT_TOPICS, KEPT_BYTES = 2000, 1 << 20  # the most that one turn keeps of what it drained,
+SENSOR_BYTES = 256  # besides a topic and this much for each sensor
 CALM = 1.0  # seconds without a backlog that end the shedding
 
 
@@ -27,8 +28,8 @@ class Intake:
         self._connection = connection
         self._last_clear = self._last_behind = time.monotonic()
 
-    def take(self, stamp: float) -> list[Message]:
-        """The next batch, timed `stamp`. It is bounded, so that the loop keeps turning."""
+    def take(self, stamp: float, sensors: int) -> list[Message]:
+        """The next batch for a site of so many `sensors`, timed `stamp`. It is bounded, so the loop turns."""
         now, self.deaf = time.monotonic(), False
         had_backlog = self.backlog
         messages = self._read(stamp)
@@ -43,22 +44,19 @@ class Intake:
         if not self.shedding and now - self._last_clear > PATIENCE:
             self.shedding = True
             log.warning("Messages come faster than they can be read, so some are shed; narrow --topic")
-        return self._thin(messages, stamp, now + DRAIN) if self.shedding else messages
+        return self._thin(messages, stamp, now + DRAIN, sensors) if self.shedding else messages
 
     def _read(self, stamp: float) -> list[Message]:
         messages = self._connection.read(stamp)
         self.backlog = bool(self._connection.session and self._connection.session.backlog)
         return messages
 
-    def _thin(self, messages: list[Message], stamp: float, deadline: float) -> list[Message]:
+    def _thin(self, messages: list[Message], stamp: float, deadline: float, sensors: int) -> list[Message]:
         newest: dict[str, Message] = {}
         while True:
             self.shed += len(messages)
-            full = (
-                len(newest) >= KEPT_TOPICS
-                or sum(len(m.topic) + len(m.payload) for m in newest.values()) > KEPT_BYTES
-            )
-            if full:
+            size = sum(len(m.topic) + len(m.payload) for m in newest.values())
+            if len(newest) >= KEPT_TOPICS + sensors or size > KEPT_BYTES + SENSOR_BYTES * sensors:
                 self.deaf = True
             else:
                 newest.update({message.topic: message for message in messages})

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from edgewatch.deadline import Deadline
 from edgewatch.events import Event
 from edgewatch.pipeline.mutes import Mutes
+from edgewatch.publish.history import NAMES
 from edgewatch.publish.notifications import Notification
 from edgewatch.publish.topics import event_payload
 from edgewatch.state.checkpoint import Checkpoint
@@ -29,7 +30,7 @@ class Journal:
     seq: int = 0
     outbox: deque[tuple[int, bytes]] = field(default_factory=deque)  # seq and payload, oldest first
     dropped: int = 0  # events that a full outbox has lost, ever
-    latest: dict[str, Event] = field(default_factory=dict)  # by incident, oldest first
+    latest: dict[str, Event] = field(default_factory=dict)  # by incident, oldest first; cleared ones in short
     acknowledged: frozenset[str] = frozenset()
     pause: Deadline | None = None
     crashes: int = 0  # exceptions that ended the agent since the model was last saved
@@ -56,7 +57,8 @@ class Journal:
             self.seq = max(self.seq, event.seq)
             self.outbox.append((event.seq, event_payload(event)))
             self.latest.pop(event.id, None)
-            self.latest[event.id] = event
+            cleared = event.state == "cleared"
+            self.latest[event.id] = replace(event, sensors=event.sensors[:NAMES]) if cleared else event
         for ended in [event for event in self.latest.values() if not event.open][:-ENDED_KEPT]:
             del self.latest[ended.id]
         excess, before = sum(len(payload) for _, payload in self.outbox) - OUTBOX_BYTES, self.dropped

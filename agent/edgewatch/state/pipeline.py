@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from edgewatch.ingest.backlog import Lag
+from edgewatch.ingest.columns import series
 from edgewatch.ingest.message import Description, Kind
 from edgewatch.ingest.registry import DOOR_BITS, Move, Registry, Sensor, Trial
 from edgewatch.ingest.rhythm import BLOCK, Rhythm
@@ -18,6 +19,7 @@ from edgewatch.pipeline.group import Group, History
 from edgewatch.pipeline.roster import Roster
 from edgewatch.pipeline.scheduler import Scheduler
 from edgewatch.pipeline.sequence import EventSequence
+from edgewatch.state.by_column import ByColumn
 from edgewatch.state.common import DEADLINE, DESCRIPTION, EVENT, MUTES, STAGE
 from edgewatch.state.monitor import MONITOR
 from edgewatch.state.reader import READER
@@ -51,7 +53,7 @@ SENSOR = Record(
     implied=KIND,
     seen=NUMBER,
     value=NUMBER,
-    times=Many(NUMBER),
+    times=Many(NUMBER, series),
     interval=Nullable(NUMBER),
     lag=Record(Lag, usual=NUMBER, accepted=NUMBER, late=INTEGER, late_since=NUMBER, late_lag=NUMBER),
     move=Added(Nullable(Record(Move, former=TEXT, heard=Many(TEXT, set))), lambda _: None),
@@ -62,8 +64,8 @@ SENSOR = Record(
 
 REGISTRY = Record(
     Registry,
-    members=Table(SENSOR),
-    candidates=Table(SENSOR),
+    members=ByColumn(SENSOR),
+    candidates=ByColumn(SENSOR),
     fingerprints=Attribute("door", Nullable(Array(np.uint16, (1 << DOOR_BITS,)))),
     flooded=NUMBER,
 )
@@ -103,8 +105,8 @@ SAMPLER = Record(
     group=TEXT,
     names=Many(TEXT, size="sensors"),
     rhythm=RHYTHM,
-    values=Many(NUMBER, size="sensors"),
-    times=Many(NUMBER, size="sensors"),
+    values=Many(NUMBER, series, size="sensors"),
+    times=Many(NUMBER, series, size="sensors"),
     counters=FLAG,
     reading=NUMBERS,
     previous=NUMBERS,
@@ -136,7 +138,9 @@ GROUP = Record(
     pending=FLAG,
     empty=INTEGER,
     lockstep=FLAG,
-    dormant=Added(Table(Record(Dormant, name=TEXT, sensor=SENSOR, reason=TEXT, until=NUMBER)), lambda _: {}),
+    dormant=Added(
+        ByColumn(Record(Dormant, name=TEXT, sensor=SENSOR, reason=TEXT, until=NUMBER)), lambda _: {}
+    ),
     dormant_sampler=Added(Nullable(SAMPLER), lambda _: None),
     history=Added(
         Nullable(Record(History, ended=NUMBER, pace=NUMBER, live=NUMBER, reticked=FLAG)), lambda _: None

@@ -12,10 +12,9 @@ from typing import Any
 import orjson
 
 from edgewatch.ingest.message import Description
-from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH, MAX_PAYLOAD_BYTES
+from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH, MAX_PAYLOAD_BYTES, MAX_REMEMBERED
 from edgewatch.ingest.payloads.units import as_title, as_unit
 
-MOST = 4096  # declarations; the oldest topic's give way
 MOST_IN_MESSAGE = 1000
 STEP = "\n"  # precedes each key of a path into a payload; the whole payload's path is empty
 
@@ -72,7 +71,7 @@ class Declarations:
         self.topics[topic] = self.topics.pop(topic, {})
         self.topics[topic][path] = after
         self.count += before is None
-        while self.count > MOST:
+        while self.count > MAX_REMEMBERED:  # the oldest topic's give way
             self.count -= len(self.topics.pop(next(iter(self.topics))))
         return True
 

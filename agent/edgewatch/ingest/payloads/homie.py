@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
+from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH, MAX_REMEMBERED
 
-MAX_DECLARED = 4096  # properties; the oldest declaration gives way
 TEXT = "declared as text"
 _TEXT_TYPES = ("string", "color", "datetime", "duration", "json")
 ATTRIBUTES = ("/$datatype", "/$settable", "/$description")
@@ -35,7 +34,7 @@ class Homie:
                 self.verdicts.pop(name, None)
                 if after:
                     self.verdicts[name] = after
-                if len(self.verdicts) > MAX_DECLARED:
+                if len(self.verdicts) > MAX_REMEMBERED:  # the oldest declaration gives way
                     del self.verdicts[next(iter(self.verdicts))]
         return changed
 

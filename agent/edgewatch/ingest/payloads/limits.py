@@ -4,6 +4,7 @@ MAX_PAYLOAD_BYTES = 256 * 1024  # room for 1,000 described metrics
 MAX_DEPTH = 16  # levels of objects and arrays
 MAX_FIELDS = 10_000  # keys and elements a message; bounds the pause that one message can cause
 MAX_NAME_LENGTH = 256  # characters of a topic or a sensor's name
+MAX_REMEMBERED = 20_000  # entries of each table that a format keeps: twice the default of max_sensors
 
 TOO_LARGE = "payload too large"
 TOO_DEEP = "nested too deeply"

@@ -18,6 +18,7 @@ from edgewatch.ingest.payloads.sparkplug import original_topic
 from edgewatch.ingest.payloads.vocabulary import KIND_OF_NAME, NAMES, OWN, TOPICS
 
 CACHE_BYTES = 6 * 2**20  # holds a message with the most fields allowed; when it is full it starts afresh
+SENSOR_BYTES = 4096  # what it may hold for each sensor, if that is more: a topic of its own with six fields
 ENTRY_BYTES = 340  # one cached name or table of names, without its text
 SHAPE_BYTES = 800  # one cached shape, without its keys
 KEY_BYTES = 180  # one key of a cached shape, without its text

@@ -6,13 +6,13 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 
+from edgewatch.ingest.payloads.limits import MAX_REMEMBERED
 from edgewatch.ingest.payloads.values import read_stamp
 
 # Devices that are polled in order also give rising ids, until their round ends. Taking them for one device
 # would mix their values, so a run must be longer than a round in both ways.
 RISES = 256  # more than a field bus has addresses
 SECONDS = 600.0
-MAX_PLACES = 4096
 # Beside a device's own address, a short run will do until an id comes again. Low ids are channels.
 RISES_BESIDE_ADDRESS = 2
 LAST_CHANNEL = 16
@@ -49,18 +49,22 @@ class Numbering:
     def note(self, place: str, number: int, time: float, addressed: bool = False) -> None:
         """Take in an id. It is `addressed` if a device's own address stands beside it."""
         last, rises, since = self.runs.get(place) or (number, 0, time)
-        if addressed and place in self.runs and (place in self.presumed or len(self.presumed) < MAX_PLACES):
+        if (
+            addressed
+            and place in self.runs
+            and (place in self.presumed or len(self.presumed) < MAX_REMEMBERED)
+        ):
             if number <= last:
                 self.presumed[place] = False
             elif number == last + 1 > LAST_CHANNEL and rises + 1 >= RISES_BESIDE_ADDRESS:
                 self.presumed.setdefault(place, True)
         if number <= last:
             rises, since = -1, time
-        if rises + 1 >= RISES and time - since >= SECONDS and len(self.counting) < MAX_PLACES:
+        if rises + 1 >= RISES and time - since >= SECONDS and len(self.counting) < MAX_REMEMBERED:
             self.counting.add(place)
             del self.runs[place]
             return
-        if len(self.runs) >= MAX_PLACES and place not in self.runs:
+        if len(self.runs) >= MAX_REMEMBERED and place not in self.runs:
             self.runs.clear()
         self.runs[place] = number, rises + 1, since
 

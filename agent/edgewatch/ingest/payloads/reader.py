@@ -16,7 +16,7 @@ from edgewatch.ingest.payloads.describe import describe
 from edgewatch.ingest.payloads.dialects import INDUSTRIAL_EDGE, SPARKPLUG
 from edgewatch.ingest.payloads.homie import ATTRIBUTES, Homie
 from edgewatch.ingest.payloads.limits import MAX_PAYLOAD_BYTES, REFUSALS, TOO_LARGE, UNREADABLE, Refused
-from edgewatch.ingest.payloads.names import CACHE_BYTES, Name, Names
+from edgewatch.ingest.payloads.names import CACHE_BYTES, SENSOR_BYTES, Name, Names
 from edgewatch.ingest.payloads.numbering import Numbering
 from edgewatch.ingest.payloads.sparkplug import Sparkplug
 from edgewatch.ingest.payloads.tags import Tags
@@ -45,6 +45,7 @@ class PayloadReader:
     declarations: Declarations = field(default_factory=Declarations)
     tags: Tags = field(default_factory=Tags)
     due: bool = field(default=False, compare=False)  # the message that was read last should be described
+    sensors: int = field(default=0, compare=False)  # of the site, whose names the cache must have room for
     names: Names = field(default_factory=Names, repr=False, compare=False)
 
     @property
@@ -114,7 +115,7 @@ class PayloadReader:
     def _walk(self, message: Message, remember: bool) -> Walk:
         time, topic, payload, _ = message
         names = self.names
-        if names.size > CACHE_BYTES or names.keep != self.keep:
+        if (names.size > CACHE_BYTES and names.size > SENSOR_BYTES * self.sensors) or names.keep != self.keep:
             names = self.names = Names(self.keep)
         name = names.topics.get(topic) or names.add_topic(topic, self.homie.verdicts.get(topic))
         self.due = time >= name.review

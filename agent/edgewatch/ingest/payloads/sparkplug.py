@@ -26,7 +26,7 @@ from edgewatch.ingest.payloads.limits import (
 from edgewatch.ingest.payloads.units import as_unit
 from edgewatch.ingest.payloads.values import read_stamp
 
-MAX_METRICS = 20_000  # remembered over all births; a few MiB
+MAX_METRICS = 60_000  # remembered over all births, with their weight: 5,000 devices of two metrics
 BIRTH_WEIGHT = 10  # metrics that cost as much as a birth's own record
 GOOD = range(192, 256)  # of the Quality property
 SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by data type
