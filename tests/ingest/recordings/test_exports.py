@@ -265,3 +265,14 @@ def test_states_are_found_however_late_they_change(save):
 def test_which_columns_are_sensors(save, titles, cells, names):
     rows = (f"{1773478800 + k}," + cells.format(k=k) for k in range(30))
     assert {name for _, name, _ in read(save("\n".join([f"time,{titles}", *rows])))} == names
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_header_of_ten_thousand_names_keeps_its_letters(save, encoding):
+    names = [f"Kühlraum {k:04} Rücklauf" for k in range(10_000)]
+    rows = [[str(1_780_000_000 + k), *[f"{k}.5"] * len(names)] for k in range(2)]
+    text = "".join(",".join(row) + "\n" for row in [["time", *names], *rows])
+    inside = text.encode().index("ü".encode(), files.HEAD_BYTES - 30) + 1  # the head ends within this letter
+    text = " " * (files.HEAD_BYTES - inside) + text
+    with open_recording(save(text.encode(encoding))) as table:
+        assert table.names == names

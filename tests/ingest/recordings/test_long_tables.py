@@ -185,3 +185,13 @@ def test_a_loggers_own_marks_and_invalid_rows_are_no_readings(tmp_path):
 
 def test_a_unit_that_changes_its_prefix_is_converted(tmp_path):
     assert read(tmp_path, f"time,sensor,value,unit\n{A},a,950,W\n{B},a,1.06,kW\n") == [950, 1060]
+
+
+@pytest.mark.parametrize("devices", [60, 10_000])
+@pytest.mark.parametrize(
+    ("titles", "device"), [("device_id,value", "{}"), ("Zaehler,Import", "M-{}"), ("Nr,Import", "{}")]
+)
+def test_more_devices_than_the_first_lines_hold_are_told_apart(tmp_path, devices, titles, device):
+    rows = (f"{T + 60 * t},{device.format(1000 + k)},{k + t}.5\n" for t in range(4) for k in range(devices))
+    found = counts(tmp_path, f"time,{titles}\n" + "".join(rows))
+    assert (len(found), set(found.values())) == (devices, {4})

@@ -292,7 +292,7 @@ def test_the_decimal_mark_is_given_or_settled_by_any_other_number(load, rows, co
 
 
 def test_text_in_a_column_that_starts_empty_is_pointed_out_once(load, caplog):
-    load("time,a,b\n" + "1,1,\n" * 200 + "2,1,2.2.5\n3,1,note\n")
+    load("time,a,b\n" + "".join(f"{k},1,\n" for k in range(200)) + "200,1,2.2.5\n201,1,note\n")
     assert ["line 202: '2.2.5' in column 'b'" in message for message in caplog.messages] == [True]
 
 

@@ -125,8 +125,10 @@ class Files(ExitStack):
 
 
 def _encoding(name: str, head: bytes) -> str:
-    whole_lines = head[: (head.rfind(b"\n") + 1) & ~1] or head  # an even length suits UTF-16 too
-    fitting = from_bytes(whole_lines, steps=1, cp_isolation=USUAL + RARER, preemptive_behaviour=False)
+    # The head may end within a character, and a wide table's within its first line.
+    end = head.rfind(b"\n") + 1 or max(map(head.rfind, b",;\t| ")) + 1
+    whole = head[: end & ~1] or head  # an even length suits UTF-16 too
+    fitting = from_bytes(whole, steps=1, cp_isolation=USUAL + RARER, preemptive_behaviour=False)
     found = [encoding for match in fitting for encoding in match.could_be_from_charset]
     if not (encoding := next((each for each in USUAL + found if each in found), None)):
         raise NoTable(f"{name}: it is not text, Excel, Parquet, gzip or zip; if it is text, give --encoding")

@@ -27,6 +27,8 @@ from edgewatch.ingest.recordings.source import NoTable, Source, quote
 
 HEAD_LINES = 100  # looked at to find the layout; titles and notes may fill half of them
 SAMPLE_ROWS = 24  # of the head that show what a column holds; more would only slow wide tables down
+SAMPLE_TIMES = 4  # different times among the first rows, so that each sensor of a long table recurs in them
+SAMPLE_CELLS = 2**18  # read at most to find those times: three readings of 10,000 sensors, in eight columns
 BLOCK = 256, 2**17  # lines and characters read at once: enough to spread the cost of a call
 SEPARATORS = "\t;|, "  # rarest first, since a decimal comma or a date's space may stand inside a cell
 CODE_DIGITS = 12  # a whole number of this length that recurs is a meter's or a device's code
@@ -99,6 +101,8 @@ class Layout:
             }
         self.time = self._time_columns(sorted(timely))
         self._check_own_times(timely)
+        if self.time and len(lines) == HEAD_LINES:
+            self._extend_sample()
         self.numeric: list[int] = []
         self.text: list[int] = []
         for k, name in enumerate(self.header):
@@ -181,6 +185,20 @@ class Layout:
             while len(lines) < BLOCK[0] and (room := room - len(line)) > 0 and (line := next(rest, "")):
                 lines.append(line)
             yield first, lines, self._data(self._parse(chain(lines, rest), first, len(lines)))
+
+    def _extend_sample(self) -> None:
+        """Read on if the first rows share a few times, as those of a long table of many sensors do."""
+        most = SAMPLE_CELLS // len(self.header)
+        times = {time_text(row, self.time) for row in self.sample}
+        if len(times) >= SAMPLE_TIMES or len(self.sample) >= most:
+            return
+        rows = (row for _, row in self.rows(ahead=True) if self._is_data(row))
+        for row in islice(rows, len(self.sample), most):
+            self.sample.append(row)
+            times.add(time_text(row, self.time))
+            if len(times) == SAMPLE_TIMES:
+                break
+        self._cells.clear()
 
     def _body(self, lines: Iterator[str]) -> Iterator[str]:
         """The lines without the text after the table. Other text is passed on when a row of data follows."""
@@ -329,6 +347,10 @@ class Layout:
             raise self.source.error(
                 "each sensor has its own times; export them at common times, or one a file", self.header_line
             )
+
+
+def time_text(row: Row, columns: list[int]) -> str:
+    return " ".join([row[k].strip() for k in columns if k < len(row)])
 
 
 def _most(cells: Sequence[str], test: Callable[[str], object]) -> bool:

@@ -12,7 +12,7 @@ from edgewatch.ingest.payloads.shapes import Shape
 from edgewatch.ingest.payloads.units import as_title, as_unit, unit_key
 from edgewatch.ingest.payloads.values import unit_in_value
 from edgewatch.ingest.recordings.cells import is_gap, read_cell, unit_in_cell
-from edgewatch.ingest.recordings.layout import Layout, Row
+from edgewatch.ingest.recordings.layout import Layout, Row, time_text
 from edgewatch.ingest.recordings.recording import Readings
 from edgewatch.ingest.recordings.scales import Scales
 from edgewatch.ingest.recordings.series import (
@@ -25,7 +25,7 @@ from edgewatch.ingest.recordings.series import (
 )
 from edgewatch.ingest.recordings.sorter import Sorter
 from edgewatch.ingest.recordings.source import Source, quote
-from edgewatch.ingest.recordings.timeline import Timeline, time_text
+from edgewatch.ingest.recordings.timeline import Timeline
 
 CLASHES = 100  # readings that contradict another of the same time; fewer are repeats and clock changes
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from edgewatch.ingest.payloads.rules import spell
 from edgewatch.ingest.payloads.shapes import VALUES, Shape, Test
-from edgewatch.ingest.recordings.layout import Layout, Row
-from edgewatch.ingest.recordings.timeline import Timeline, time_text
+from edgewatch.ingest.recordings.layout import Layout, Row, time_text
+from edgewatch.ingest.recordings.timeline import Timeline
 
 INFLUX_OWN = ("", "result", "table", "_start", "_stop", "_time", "time", "_value", "_measurement", "_field")
 UNNAMED = ("_value", "state", *VALUES.split())  # columns of values whose title adds nothing to a name

@@ -14,13 +14,13 @@ from edgewatch.ingest.payloads.limits import MAX_NAME_LENGTH
 from edgewatch.ingest.payloads.units import as_unit
 from edgewatch.ingest.recordings.blocks import BlockReader
 from edgewatch.ingest.recordings.cells import is_gap, is_number, read_cell, unit_in_cell
-from edgewatch.ingest.recordings.layout import Layout, Row
+from edgewatch.ingest.recordings.layout import Layout, Row, time_text
 from edgewatch.ingest.recordings.recording import Table
 from edgewatch.ingest.recordings.scales import Scales
 from edgewatch.ingest.recordings.sorter import Sorter
 from edgewatch.ingest.recordings.source import quote
 from edgewatch.ingest.recordings.states import States
-from edgewatch.ingest.recordings.timeline import CLOCK_CHANGE, Timeline, time_text
+from edgewatch.ingest.recordings.timeline import CLOCK_CHANGE, Timeline
 
 CLASHING = 0.2  # of the rows; fewer that share a time are a logger's jitter
 

@@ -13,7 +13,7 @@ from edgewatch.errors import InputError
 from edgewatch.ingest.payloads.rules import spell
 from edgewatch.ingest.recordings import dates
 from edgewatch.ingest.recordings.cells import is_number, read_cell
-from edgewatch.ingest.recordings.layout import TIME_NAME, Layout, Row
+from edgewatch.ingest.recordings.layout import TIME_NAME, Layout, time_text
 from edgewatch.ingest.recordings.source import NoTable, quote
 from edgewatch.ingest.recordings.zones import given_zone, zone_in_title
 
@@ -114,10 +114,6 @@ def read_limit(flag: str, text: str, timezone: str | None, whole_day: bool = Fal
         raise
     except (ValueError, OverflowError) as error:
         raise InputError(f"{flag}: {error}") from None
-
-
-def time_text(row: Row, columns: list[int]) -> str:
-    return " ".join([row[k].strip() for k in columns if k < len(row)])
 
 
 def _order(layout: Layout, day_first: bool | None, others: Sequence[Layout]) -> str:
