@@ -55,7 +55,8 @@ def find_incidents(
             if pandas.api.types.is_bool_dtype(kind):
                 monitor.set_context(name, True)
     source = aligned({name: k for k, name in enumerate(names)}, monitor.names, -1).astype(np.intp)
-    places, padded = [monitor.names.index(name) for name in names], np.full(len(names) + 1, np.nan)
+    index = {name: k for k, name in enumerate(monitor.names)}
+    places, padded = np.array([index[name] for name in names]), np.full(len(names) + 1, np.nan)
 
     scores, expected = np.full((2, *values.shape), np.nan)
     met: dict[str, tuple[Event, float]] = {event.id: (event, np.nan) for event in monitor.incidents}

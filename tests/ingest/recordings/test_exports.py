@@ -276,3 +276,13 @@ def test_a_header_of_ten_thousand_names_keeps_its_letters(save, encoding):
     text = " " * (files.HEAD_BYTES - inside) + text
     with open_recording(save(text.encode(encoding))) as table:
         assert table.names == names
+
+
+def test_many_columns_of_states_give_one_warning_and_keep_their_gaps(save, caplog):
+    words = ["Duty", "Standby", ""]
+    rows = (f"{1_780_000_000 + t},,{t}.5" + f",{words[t % 3]}" * 8 + "\n" for t in range(300))
+    with open_recording(save("time,spare,flow," + ",".join("abcdefgh") + "\n" + "".join(rows))) as table:
+        values = np.array([row for _, row in table])
+    np.testing.assert_array_equal(values[:, 2:], np.tile([[0], [1], [np.nan]], (100, 8)))
+    [warning] = caplog.messages
+    assert warning.endswith("'d', 'e' and 3 more: duty as 0, standby as 1")

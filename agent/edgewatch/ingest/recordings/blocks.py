@@ -20,7 +20,8 @@ class BlockReader:
 
     def __init__(self, layout: Layout, numbers: list[int], states: Mapping[int, States]) -> None:
         """The values of a row are those of the columns `numbers` and `states`, from left to right."""
-        self._layout, self._states = layout, states
+        self._layout = layout
+        self._states = {k: {"": np.nan, "nan": np.nan} | words for k, words in states.items()}
         self._order = np.argsort([*numbers, *states])
         numeric = set(numbers)
         self._numbers: list[str] = []

@@ -26,7 +26,7 @@ _MARK = re.compile(r"[-+−]?[\d.,]*([.,])\d+[^.,]*")
 
 def is_gap(cell: str) -> bool:
     cell = cell.strip().lower()
-    return cell in GAPS or bool(_GAP.fullmatch(cell))
+    return cell in GAPS or (not cell[0].isdigit() and bool(_GAP.fullmatch(cell)))
 
 
 def is_number(cell: str) -> bool:

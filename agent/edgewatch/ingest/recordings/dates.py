@@ -21,6 +21,7 @@ EPOCH = datetime(1970, 1, 1)
 LONGEST = 80  # characters of a time
 
 _NUMBERS = re.compile(r"(?<![\w:./-])(\d{4}|\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
+_PLAIN_NUMBER = re.compile(r"\d+|[-+]?\d{0,7}[.,]\d+")  # eight digits before the mark may be a date
 _COMPACT = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d([T _]?[0-2]\d(?:[0-6]\d){0,2}Z?)?")
 _MIDNIGHT = re.compile(
     r"[ T](?:00?:00[:.0]*|12:00[:.0]* ?AM)(?= \d\d?:)"
@@ -45,7 +46,9 @@ _PARSER = parser.parser(_Calendar())
 def is_date(text: str) -> bool:
     """Whether a text is a date, with or without a time of day."""
     text = text.strip()
-    return not text.isdigit() and any(_seconds(text, order) is not None for order in _orders(text))
+    return not _PLAIN_NUMBER.fullmatch(text) and any(
+        _seconds(text, order) is not None for order in _orders(text)
+    )
 
 
 def is_compact(text: str) -> bool:

@@ -164,7 +164,7 @@ class Layout:
         separator, last = self.separator, max(last, self.anchor)
         for line in islice(self.source.ahead(), self._start - 1, None):
             row = line.split(separator, last + 1)[: last + 1]
-            if separator == " " or '"' in "".join(row):
+            if separator == " " or ('"' in line and '"' in "".join(row)):
                 with suppress(csv.Error):  # reading the row will report it
                     row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             yield row
@@ -207,7 +207,7 @@ class Layout:
         for line in lines:
             number += 1
             cells = line.split(separator, anchor + 1)
-            usual = len(cells) > anchor + 1 and _FIGURES.fullmatch(cells[anchor])
+            usual = len(cells) > anchor and _FIGURES.fullmatch(cells[anchor])
             if (
                 usual
                 or len(held) > HEAD_LINES
@@ -350,6 +350,8 @@ class Layout:
 
 
 def time_text(row: Row, columns: list[int]) -> str:
+    if len(columns) == 1 and columns[0] < len(row):  # as in most tables
+        return row[columns[0]].strip()
     return " ".join([row[k].strip() for k in columns if k < len(row)])
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from edgewatch.ingest.payloads.rules import any_of, spell
 from edgewatch.ingest.recordings.cells import is_gap, read_cell
 from edgewatch.ingest.recordings.layout import NOTES, Layout
 
 MOST_STATES = 6  # more are names, notes or the days of the week
+BLOCK_CELLS = 2**14  # counted at once
 
 _WORD = re.compile(r"[^\W\d_][\w /-]{0,23}")
 # These say something of another column, and nothing of the plant.
@@ -30,14 +32,12 @@ def find_states(layouts: Iterable[Layout]) -> dict[str, States]:
     counts = defaultdict[str, Counter[str]](Counter)
     for layout in layouts:
         columns = {k: counts[layout.header[k]] for k in _candidates(layout)}
-        for row in layout.survey(max(columns)) if columns else ():
+        rows = filter(layout.is_timed, layout.survey(max(columns, default=0)))
+        while columns and (block := list(islice(rows, 1 + BLOCK_CELLS // len(layout.header)))):
             for k, words in list(columns.items()):
-                if k < len(row) and layout.is_timed(row):
-                    words[row[k].strip().lower()] += 1
-                    if len(words) > 4 * MOST_STATES:  # with room for the ways to write a gap
-                        del columns[k]
-            if not columns:
-                break
+                words.update([row[k].strip().lower() for row in block if k < len(row)])
+                if len(words) > 4 * MOST_STATES:  # with room for the ways to write a gap
+                    del columns[k]
     return {title: states for title, words in counts.items() if (states := _number(words))}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import count
 
@@ -23,6 +24,7 @@ from edgewatch.ingest.recordings.states import States
 from edgewatch.ingest.recordings.timeline import CLOCK_CHANGE, Timeline
 
 CLASHING = 0.2  # of the rows; fewer that share a time are a logger's jitter
+LISTED = 5  # titles that a warning spells out
 
 Rows = Iterator[tuple[float, int, Floats]]  # with their line numbers
 
@@ -85,7 +87,7 @@ class Columns:
             for k in sorted(layout.text + layout.numeric)
             if header[k] in states and not any(map(is_number, layout.column(k)))
         }
-        self._numbers = [k for k in layout.numeric if k not in self._states and k not in layout.numbering]
+        self._numbers = sorted(set(layout.numeric).difference(self._states, layout.numbering))
         self._names = {k: prefix + header[k] for k in sorted([*self._numbers, *self._states])}
         self.names = list(self._names.values())
         self.kinds: dict[str, Kind] = {self._names[k]: "state" for k in self._states}
@@ -184,12 +186,17 @@ class Columns:
             (layout.numbering, "of row numbers, ids or parts of the date"),
         ):
             if columns:
-                names = ", ".join(quote(layout.header[k]) for k in columns[:5])
-                layout.source.warn(f"left out {len(columns)} column(s) {what}: {names}")
+                layout.source.warn(f"left out {len(columns)} column(s) {what}: {self._titles(columns)}")
+        alike = defaultdict[str, list[int]](list)
         for k, states in self._states.items():
             if not self._is_switch(k):
-                codes = ", ".join(f"{word} as {code:g}" for word, code in states.items())
-                layout.source.warn(f"read the states of {quote(layout.header[k])}: {codes}")
+                alike[", ".join(f"{word} as {code:g}" for word, code in states.items())].append(k)
+        for codes, columns in alike.items():
+            layout.source.warn(f"read the states of {self._titles(columns)}: {codes}")
+
+    def _titles(self, columns: list[int]) -> str:
+        more = f" and {len(columns) - LISTED:,} more" * (len(columns) > LISTED)
+        return ", ".join(quote(self._layout.header[k]) for k in columns[:LISTED]) + more
 
     def _check_names(self) -> None:
         error, line = self._layout.source.error, self._layout.header_line

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 
 from edgewatch.errors import InputError
@@ -36,7 +36,8 @@ class Timeline:
         if is_number(cells[0]) and not all(map(dates.is_compact, cells)):
             self._parse = _counted(spell(layout.header[layout.time[0]]), cells)
         else:
-            self._parse = partial(dates.read_date, order=_order(layout, day_first, others), zone=zone)
+            order = _order(layout, day_first, others)
+            self._parse = lambda text: dates.read_date(text, order, zone)
 
     def reader(self) -> Callable[..., float]:
         """For one pass over the rows: gives Unix seconds for the text of a time, or raises ValueError.
