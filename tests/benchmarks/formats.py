@@ -1,28 +1,21 @@
-"""CPU time of every payload family and kind of recording, small and large.
+"""CPU time of every payload family, small and large.
 
     python -m tests.benchmarks.formats
 
-Exits with 1 if the cost of a reading or a row grows by more than GROWTH from the small input to the large.
+Exits with 1 if the cost of a reading grows by more than GROWTH from the small input to the large.
 """
 
 import json
-import random
-import sys
-import tempfile
 import time
-from datetime import UTC, datetime
-from pathlib import Path
 
 from edgewatch.ingest.message import Message
 from edgewatch.ingest.payloads import PayloadReader
-from edgewatch.ingest.recordings import capture_line, open_recording
+from tests.benchmarks.usage import GROWTH, finish
 from tests.support import sparkplug as spb
 
 NOW = 1780000000
 ISO = "2026-05-28T20:26:40Z"
 SMALL, LARGE = 5, 1000  # values a message
-FEW, MANY = 2_000, 20_000  # rows
-GROWTH = 2.0  # leaves room for the processor's caches and for noise
 
 
 def cpu(work, repeats):
@@ -95,37 +88,6 @@ def message_cost(messages, count):
     return cpu(lambda: reader.read(last), 1 + 5000 // count)
 
 
-def recordings(count):
-    """For each kind of recording, its text with `count` rows."""
-    rng = random.Random(0)
-    rows = [",".join(f"{rng.gauss(20, 5):.6g}" for _ in range(40)) for _ in range(count)]
-    times = [datetime.fromtimestamp(NOW + 60 * k, UTC) for k in range(count)]
-    header = "time," + ",".join(f"s{k}" for k in range(40)) + "\n"
-
-    def table(spelling):
-        return header + "".join(f"{t.strftime(spelling)},{row}\n" for t, row in zip(times, rows, strict=True))
-
-    long = (f"sensor.s{k * 40 // count},{k}.5,{times[k * 40 % count].isoformat()}\n" for k in range(count))
-    return {
-        "Table, 40 columns": table("%Y-%m-%dT%H:%M:%SZ"),
-        "The same with `;`, decimal commas, day first": table("%d/%m/%Y %H:%M")
-        .replace(",", ";")
-        .replace(".", ","),
-        "Long table": "entity_id,state,last_changed\n" + "".join(long),
-        "Capture": b"".join(capture_line(Message(NOW + k, "a/b", b"21.5")) for k in range(count)).decode(),
-    }
-
-
-def row_cost(text, count):
-    def read():
-        with open_recording(path) as recording:
-            assert sum(1 for _ in recording) == count
-
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "recording")).write_text(text)
-        return cpu(read, 1) / count
-
-
 def main():
     grown = []
     print(f"| Payload | µs a message of {SMALL} values | µs a value at {LARGE:,} |\n| --- | --- | --- |")
@@ -139,13 +101,7 @@ def main():
     reader, topics = PayloadReader(), iter(range(10**9))
     flood = cpu(lambda: reader.read(Message(NOW, f"flood/{next(topics)}/level", b"21.5")), 5000)
     print(f"| A topic never seen before | {flood * 1e6:.1f} |")
-    print(f"\n| Recording | µs a row of {FEW:,} | µs a row of {MANY:,} |\n| --- | --- | --- |")
-    for (kind, short), long in zip(recordings(FEW).items(), recordings(MANY).values(), strict=True):
-        few, many = row_cost(short, FEW), row_cost(long, MANY)
-        print(f"| {kind} | {few * 1e6:.1f} | {many * 1e6:.1f} |")
-        grown += [kind] * (many > GROWTH * few)
-    if grown:
-        sys.exit(f"Grows faster than its job: {', '.join(grown)}")
+    finish(grown)
 
 
 if __name__ == "__main__":

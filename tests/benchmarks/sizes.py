@@ -23,8 +23,7 @@ from edgewatch.settings import Settings
 from edgewatch.state.store import Store
 from tests.benchmarks.pipeline import command, cpu
 from tests.benchmarks.publish import write_readings
-
-GROWTH = 2.0  # leaves room for the processor's caches and for noise
+from tests.benchmarks.usage import GROWTH
 
 
 def graph(path, sensors, rows):
