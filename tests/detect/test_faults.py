@@ -120,7 +120,7 @@ def test_the_graph_of_a_chain_is_the_lassos_optimum():
     precision = np.eye(6) - 0.25 * (np.eye(6, k=1) + np.eye(6, k=-1))
     rows = np.random.default_rng(0).multivariate_normal(np.zeros(6), np.linalg.inv(precision), LEARN)
     play(rows, monitor := monitor_for(rows))
-    graph, innovations = monitor.graph(), monitor._detector.baseline.site.innovations
+    graph, innovations = monitor.graph(), monitor._detector.baseline.site.sections[0].innovations
     optimum = graphical_lasso(innovations.correlation.astype(float), graph.penalty)
     assert graph.exact
     assert [(edge.a, edge.b) for edge in graph.edges] == [(f"s{k}", f"s{k + 1}") for k in range(5)]

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from edgewatch import RunningCovariance
-from edgewatch.detect.arrays import NEW
 from edgewatch.detect.baseline.features import CLOCK, LAG, LEVEL, PREVIOUS, STEP, VALUE, column
-from edgewatch.detect.baseline.local_sums import LEARNED
+from edgewatch.detect.baseline.fit import whole as whole_fit
+from edgewatch.detect.baseline.local_sums import LEARNED, square
 from edgewatch.detect.baseline.moments import SPANS
+from edgewatch.detect.baseline.section import Section
+from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.baseline.selection import choose, ridges
-from edgewatch.detect.baseline.site import Site
-from edgewatch.detect.baseline.site_sums import SiteSums
 from edgewatch.detect.checks.pairs import Pairs
 from edgewatch.detect.incidents.edges import changed_edges
 from edgewatch.detect.tuning import PREDICTORS, TUNING
@@ -47,26 +47,20 @@ def test_missing_values_leave_the_running_covariance_unbiased(seed):
     assert running.covariance == pytest.approx(np.cov(rows.T), abs=0.12)
 
 
-def site_sums(sensors):
-    sums = SiteSums()
-    sums.regroup(np.full(sensors, NEW))
-    return sums
-
-
 def train(sums, rng, previous, usable=True):
     """One block with these previous values, and noise for the other features. Returns all the features."""
     features = rng.normal(size=(len(previous), 3, previous.shape[1] + 1))
     features[:, PREVIOUS, :-1] = previous
     usable = np.broadcast_to(usable, previous.shape[1])
-    sums.add(features.reshape(len(features), -1), usable, usable * 1.0)
+    sums.add(features.reshape(len(features), -1), usable, usable)
     sums.commit(1e9)
     return np.concatenate((features, features[:, [PREVIOUS]] + features[:, [STEP]]), 1)
 
 
 def test_the_predictors_are_those_of_forward_selection(seed):
-    rng, sums, p = np.random.default_rng(seed), site_sums(10), 10
+    rng, sums, p = np.random.default_rng(seed), SectionSums.empty(10), 10
     rows = train(sums, rng, 5 * mixed(rng, 600, p)).reshape(600, -1)
-    site, nothing = Site(sums, 1), np.full((1, PREDICTORS), column(VALUE, CLOCK, p))
+    site, nothing = Section(sums, 1), np.full((1, PREDICTORS), column(VALUE, CLOCK, p))
     ridged = np.corrcoef(rows.T) + np.diag(ridges(site, TUNING)[LEVEL])
     target, others = column(VALUE, 0, p), column(np.arange(4)[:, None], np.arange(1, p), p).ravel()
 
@@ -87,22 +81,21 @@ def test_other_predictors_and_back_leave_the_overall_regression_as_it_was(seed):
     rows = plant(1500, seed, clusters=1)
     play(rows, monitor := monitor_for(rows, 2000))
     baseline = monitor._detector.baseline
-    sums, before = baseline.local_sums, baseline.whole_fit()
-    predictors, count = sums.columns()[..., 1:-1], sums.products[LEARNED, ..., 0, 0].copy()
+    sums = baseline.regressions.sums
+    before = whole_fit(sums, np.arange(4), TUNING)[1]
+    predictors, count = sums.columns()[..., 1:-1], sums.products[LEARNED, ..., 0].copy()
     others = predictors.copy()
     others[LEVEL, 0, 0] = column(LAG, 3, 4)
     for each in others, predictors:
-        sums.restructure(baseline.site, each, 0)
-    after = baseline.whole_fit()
-    assert sums.products[LEARNED, ..., 0, 0] == pytest.approx(count)
-    assert after.variance[..., -1] * after.unit**2 == pytest.approx(
-        before.variance[..., -1] * before.unit**2, rel=0.15
-    )
-    assert np.linalg.eigvalsh(sums.products[LEARNED].astype(float)).min() > -0.01
+        sums.restructure(baseline.site.sections[0], each, 0)
+    after = whole_fit(sums, np.arange(4), TUNING)[1]
+    assert sums.products[LEARNED, ..., 0] == pytest.approx(count)
+    assert after[..., -1] == pytest.approx(before[..., -1], rel=0.15)
+    assert np.linalg.eigvalsh(square(sums.products[LEARNED]).astype(float)).min() > -0.01
 
 
 def test_an_absent_sensor_keeps_its_relation_while_the_others_move_away(seed):
-    rng, sums = np.random.default_rng(seed), site_sums(3)
+    rng, sums = np.random.default_rng(seed), SectionSums.empty(3)
     for block in range(11):
         away = block >= 6
         x, y = rng.normal(size=(2, 127)) * (1 + away) + 5 * away
@@ -117,7 +110,7 @@ def test_an_absent_sensor_keeps_its_relation_while_the_others_move_away(seed):
 
 
 def test_late_sensors_get_the_moments_that_they_would_have_had_all_along(seed):
-    rng, sums = np.random.default_rng(seed), site_sums(6)
+    rng, sums = np.random.default_rng(seed), SectionSums.empty(6)
     joins = np.array([0, 0, *np.sort(rng.choice(np.arange(10, 24), 4, replace=False))])
     mixing = np.column_stack([np.eye(2), rng.normal(size=(2, 4))])
     for block in range(32):
@@ -132,14 +125,19 @@ def test_late_sensors_get_the_moments_that_they_would_have_had_all_along(seed):
 
 
 def cusums(rng, rho, scale=1.0):
-    """After the correlations `rho`, one column a pair of sensors. The last 200 rows do not train."""
+    """After the correlations `rho`, one column a pair of sensors. The last 200 rows do not train.
+
+    Those for a rise are above the diagonal.
+    """
     rows = rng.normal(size=(len(rho), 2 * rho.shape[1]))
     rows[:, 1::2] = rho * rows[:, ::2] + np.sqrt(1 - rho**2) * rows[:, 1::2]
     rows[-200:] *= scale
     play(rows[:-200], monitor := monitor_for(rows, 10**6))
     monitor._detector.sensors.tainted[:] = True
     play(rows[-200:], monitor, start=len(rows) - 200)
-    return monitor._detector.check(Pairs).cusum
+    pairs = monitor._detector.check(Pairs)
+    rise, fall = (pairs.pairing.square(each, np.arange(rows.shape[1])) for each in pairs.cusum)
+    return np.triu(rise) + np.tril(fall)
 
 
 def test_a_pair_gathers_evidence_only_for_the_way_that_it_moved(seed):

@@ -65,7 +65,7 @@ def test_any_coming_and_going_leaves_a_sound_model_that_survives_saving(seed):
             outcomes.append((events + each.update(t * TICK, values), each.scores().tobytes()))
         assert outcomes[0] == outcomes[1]
     assert monitor.watched.any()
-    moments = monitor._detector.baseline.site_sums.moments.whole(len(monitor.names))
+    moments = monitor._detector.baseline.site.sums[0].moments.whole(len(monitor.names))
     spread = np.sqrt(moments.covariance.diagonal()) + 1e-20
     assert np.linalg.eigvalsh(moments.covariance / spread / spread[:, None])[0] > -0.25  # for the ridge
 

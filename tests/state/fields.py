@@ -1,7 +1,7 @@
 """Lists what the present format saves: `python -m tests.state.fields > tests/state/format-N.txt`."""
 
 from edgewatch.state import codec
-from edgewatch.state.schema import Array, Record, Row, Scalar
+from edgewatch.state.schema import Array, Record, Row, Scalar, Symmetric
 
 
 def walk(kind, path):
@@ -30,6 +30,8 @@ def lines():
                 yield f"{path} {next(k.__name__ for k, other in codec.SCHEMAS.items() if other is part)}"
             elif isinstance(part, Scalar):
                 yield f"{path} {part.kind.__name__}"
+            elif isinstance(part, Symmetric):
+                yield f"{path} symmetric({part.size.__name__})"
             elif isinstance(part, Array):
                 shape = ", ".join(str(getattr(length, "__name__", length)) for length in part.shape)
                 yield f"{path} {part.dtype(0).dtype.kind}({shape})"

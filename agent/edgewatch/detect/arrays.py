@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,6 +18,7 @@ Item = TypeVar("Item", bound=np.generic)
 NEW = -1  # in a `source`, a sensor with no past
 P = -1  # in a shape, an axis of sensors
 TINY = 1e-30  # keeps a divisor above zero, and an average of zeros from decaying into slow denormal numbers
+STRIP = 256  # sensors that are worked on at once, which bounds the memory and suits the processor's cache
 
 
 def per_sensor(fill: float, *shape: int, dtype: DTypeLike | None = None) -> Any:
@@ -40,18 +43,37 @@ class PerSensor:
                 if isinstance(part, PerSensor):
                     part.regroup(source)
 
+    def part(self, sensors: Indices) -> Self:
+        """A copy that has only these sensors. It is for a class without parts of its own."""
+        part = copy(self)
+        part.regroup(sensors)
+        return part
+
+    def put(self, sensors: Indices, part: Self) -> None:
+        """Overwrite these sensors with those of a `part`."""
+        for declared in fields(self):
+            if declared.metadata:
+                (axis,) = declared.metadata["axes"]
+                getattr(self, declared.name)[(slice(None),) * axis + (sensors,)] = getattr(
+                    part, declared.name
+                )
+
 
 def regrouped(array: NDArray[Item], source: Indices, axes: list[int], fill: float = 0) -> NDArray[Item]:
     """Along `axes`, entry k comes from `source[k]`, or is `fill` where that is NEW."""
-    result = np.full([len(source) if k in axes else n for k, n in enumerate(array.shape)], fill, array.dtype)
-    old = np.flatnonzero(source != NEW)
-    before = (slice(None),) * axes[0]
-    for strip in np.array_split(old, 1 + len(old) // 64):  # so that no second copy of the whole is made
-        others = len(axes) - 1
-        result[before + np.ix_(strip, *[old] * others)] = array[
-            before + np.ix_(source[strip], *[source[old]] * others)
-        ]
-    return result
+    if not array.size:
+        return np.full(
+            [len(source) if k in axes else n for k, n in enumerate(array.shape)], fill, array.dtype
+        )
+    for axis in axes:
+        array = array.take(source, axis)
+        array[(slice(None),) * axis + (source == NEW,)] = fill
+    return array
+
+
+def strips(sensors: int) -> Iterator[slice]:
+    """Slices that cover so many sensors."""
+    return (slice(start, start + STRIP) for start in range(0, sensors, STRIP))
 
 
 def new_places(source: Indices, sensors: Indices) -> Indices:
@@ -61,11 +83,9 @@ def new_places(source: Indices, sensors: Indices) -> Indices:
     return places[sensors]
 
 
-def add_products(matrix: Floats, rows: Floats) -> None:
-    """`matrix += rowsᵀ rows`, in strips that fit the processor's cache."""
-    columns, strip = rows.T.copy(), 1 + 65536 // (1 + len(matrix))
-    for start in range(0, len(matrix), strip):
-        matrix[start : start + strip] += columns[start : start + strip].dot(rows)
+def mirror(matrix: Floats) -> None:
+    """Make a matrix symmetric to the last bit, from its lower triangle, which is all that is saved."""
+    np.copyto(matrix.T, matrix, where=np.tri(len(matrix), k=-1, dtype=bool))
 
 
 def bounded(values: Floats, bound: Floats | float) -> Floats:

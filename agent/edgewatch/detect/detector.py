@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 
-from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, PerSensor, per_sensor, some
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, PerSensor, new_places, per_sensor, some
 from edgewatch.detect.baseline.baseline import Baseline
-from edgewatch.detect.baseline.features import LEVEL
+from edgewatch.detect.baseline.features import LEVEL, STEP
 from edgewatch.detect.baseline.local_sums import FILLING, WAITING
-from edgewatch.detect.baseline.site_sums import WARM_UP
+from edgewatch.detect.baseline.section_sums import WARM_UP, SectionSums
+from edgewatch.detect.checks.activity import Activity
 from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.checks.check import Check, Finding
 from edgewatch.detect.checks.pairs import Pairs
 from edgewatch.detect.evidence import CHANNELS, CHECK, FIRST, OWN, Evidence
 from edgewatch.detect.exposure import PLAIN, Exposure
+from edgewatch.detect.layout.layout import Layout
+from edgewatch.detect.layout.placement import with_newcomers
 from edgewatch.detect.learning import FEWEST, Learning
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH, DAY, Tuning
@@ -36,6 +40,7 @@ class Detector(PerSensor):
     checks: list[Check] = field(default_factory=lambda: [check() for check in CHECKS])
     exposure: Exposure = field(default_factory=Exposure)
     vertices: Vertices = field(default_factory=Vertices)
+    layout: Layout = field(default_factory=Layout)
     learning: Learning = field(default_factory=Learning)
     maturity: int = FEWEST  # samples that a sensor must have been modelled for before it is judged
     run: float = 1.0  # samples between false alerts that the limits aim for
@@ -44,7 +49,13 @@ class Detector(PerSensor):
     score: Floats = per_sensor(0.0)  # 1 is an alarm; 0 if not judged
 
     def __post_init__(self) -> None:
-        self.baseline.refit(self.sensors)
+        pairs, pairing = self.check(Pairs), self.baseline.site.pairing
+        if not len(pairs.scatter):
+            pairs.follow(np.full(len(self.score), NEW, np.intp), pairing)
+        if len(pairs.scatter) != len(pairing) or len(pairing.home) != len(self.score):
+            raise ValueError("the sections do not match the sensors")
+        pairs.pairing = pairing
+        self.baseline.regressions.refit(self.sensors)
 
     @property
     def tuning(self) -> Tuning:
@@ -64,9 +75,9 @@ class Detector(PerSensor):
         """Score a sample."""
         baseline = self.baseline
         seen = baseline.compare(time, values, held, self.sensors)
-        symptoms = np.array([check.measure(seen, baseline) for check in self.checks])
+        symptoms = np.array([check.measure(seen, baseline) for check in self.checks], np.float32)
         weight = self.exposure.measure(baseline, self.sensors.blamed)
-        self.score = (
+        self.score[:] = (
             self.evidence.add(symptoms, seen.fresh, baseline.batch.row(), weight) * self.sensors.judged
         )
 
@@ -77,8 +88,11 @@ class Detector(PerSensor):
         for check in self.checks:
             check.absorb(baseline, sensors)
         self.vertices.absorb(self.check(Pairs), baseline, sensors)
-        self.evidence.absorb(baseline.batch.usable & ~baseline.impaired & (baseline.fit.unit[0] > 0))
-        baseline.absorb(sensors)
+        self.evidence.absorb(
+            baseline.batch.usable & ~baseline.regressions.impaired & (baseline.fit.unit[0] > 0)
+        )
+        baseline.absorb()
+        self.layout.absorb(baseline, sensors, self.block)
         self.due -= BATCH
         if some((away := baseline.signals.missed >= BATCH) != sensors.away):
             sensors.away = away
@@ -88,26 +102,31 @@ class Detector(PerSensor):
     def train(self) -> None:
         """Learn from the waiting block, and begin a new one."""
         sensors, tuning = self.sensors, self.tuning
-        self.baseline.train(sensors, self.block)
+        self.baseline.commit(sensors, self.block)
         memory = 5 * tuning.memory * max(self.block, tuning.block)
         self.evidence.commit(np.clip(sensors.modelled * 2 / 3, WARM_UP, memory))
-        self.calibrate()
+        self.catch_up()
         # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
-        age = self.baseline.site_sums.trained
+        age = self.baseline.site.trained
         learning = self.baseline.site.known & ~sensors.tainted & ~sensors.away
         youngest = min(age[learning], default=age.max(initial=0))
         grown = min(youngest / 32, DAY / self.baseline.tick, LONGEST_BLOCK)
         self.due = self.block = int(max(np.clip(youngest / 8, WARM_UP, tuning.block), grown)) // BATCH * BATCH
 
+    def catch_up(self) -> None:
+        """Bring some sections up to date with the last block. A large site needs several calls for all."""
+        self.baseline.catch_up(self.sensors, self.block)
+        self.calibrate()
+
     def refit(self) -> None:
         """Follow a change in which sensors are believed."""
-        self.baseline.refit(self.sensors)
+        self.baseline.regressions.refit(self.sensors)
         self.calibrate()
 
     def calibrate(self) -> None:
         """Set the limits."""
         unexplained = np.sqrt(np.minimum(self.baseline.fit.variance[LEVEL, :, -1], 1))
-        self.evidence.calibrate(self.chances, self.baseline.unfamiliar, unexplained)
+        self.evidence.calibrate(self.chances, self.baseline.regressions.unfamiliar, unexplained)
         self.check(Pairs).bar = self.evidence.usual[PAIRS] + self.evidence.limit[PAIRS]
         self.settle()
 
@@ -160,21 +179,42 @@ class Detector(PerSensor):
             check.reset(sensors)
         self.score[sensors] = 0
 
-    def restart(self, sensors: Mask) -> None:
-        """Forget what was learned of these sensors."""
+    def restart(self, sensors: Mask, beside: Indices | None = None) -> None:
+        """Forget what was learned of these sensors. They stay in their sections, or go `beside` others."""
         context, original, quantity = (
             self.sensors.context,
             self.sensors.original,
             self.baseline.signals.quantity,
         )
-        self.regroup(np.where(sensors, NEW, np.arange(len(sensors), dtype=np.intp)))
+        same = np.arange(len(sensors), dtype=np.intp)
+        self.change_columns(np.where(sensors, NEW, same), same if beside is None else beside)
         self.sensors.context, self.sensors.original, self.baseline.signals.quantity = (
             context,
             original,
             quantity,
         )
 
-    def regroup(self, source: Indices) -> None:
-        super().regroup(source)
+    def change_columns(self, source: Indices, beside: Indices | None = None) -> None:
+        """Sensor k was `source[k]`, or is NEW. It joins the section of `beside[k]`, by default its own."""
+        site = self.baseline.site
+        home = np.append(site.home, NEW)[source if beside is None else beside]
+        self.arrange(source, with_newcomers(home, len(site.members)))
         self.due = min(self.due, self.tuning.block)
+
+    def move(self, home: Indices, founded: list[SectionSums]) -> None:
+        """Move whole machines into new sections. They keep all but the moments, which `founded` replace."""
+        site, regressions = self.baseline.site, self.baseline.regressions
+        moved, scale = home != site.home, site.scale[STEP]
+        self.arrange(np.arange(len(home), dtype=np.intp), home, founded)
+        self.check(Activity).rescale(scale, site.scale[STEP])
+        regressions.choice_due[moved] = np.minimum(regressions.choice_due[moved], self.tuning.quarantine)
+
+    def arrange(self, source: Indices, home: Indices, founded: Iterable[SectionSums] = ()) -> None:
+        """Follow a change of the sensors, or of their sections. See `Site.arrange`."""
+        baseline, same = self.baseline, np.arange(len(self.score), dtype=np.intp)
+        baseline.regressions.separate(np.append(home, NEW)[new_places(source, same)])
+        if not np.array_equal(source, same):
+            self.regroup(source)
+        baseline.site.arrange(source, home, founded)
+        self.check(Pairs).follow(source, baseline.site.pairing)
         self.refit()

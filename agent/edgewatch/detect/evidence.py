@@ -17,7 +17,7 @@ from edgewatch.detect.tuning import BATCH, THRESHOLDS, TUNING, Tuning
 # A channel is one check's symptom, averaged over one span. A short one sees a blatant fault sooner.
 CHANNELS = [(check, span) for check in CHECKS for span in THRESHOLDS[check.name]]
 CHECK = np.array([CHECKS.index(check) for check, _ in CHANNELS])
-SPAN, NOISE, SIGNED = np.array([(span, c.noise, c.signed) for c, span in CHANNELS], float).T[..., None]
+SPAN, NOISE, SIGNED = np.array([(span, c.noise, c.signed) for c, span in CHANNELS], np.float32).T[..., None]
 ALWAYS = 2  # in place of a view, for a symptom that counts in every sample
 VIEW = np.array([ALWAYS if check.view is None else check.view for check, _ in CHANNELS])
 QUICK = (SPAN <= BATCH) & (VIEW != ALWAYS)[:, None]
@@ -38,20 +38,24 @@ class Evidence(PerSensor):
     """Arrays end in channel × sensor. Like the baseline, the history takes a block only after a wait."""
 
     tuning: Tuning = TUNING
-    excess: Floats = per_sensor(0.0, C, P)  # of the average over the usual symptom
-    usual: Floats = per_sensor(0.0, C, P)
-    limit: Floats = per_sensor(np.inf, C, P)
-    ratio: Floats = per_sensor(0.0, C, P)  # 1 is an alarm
-    rising: Floats = per_sensor(0.0, C, P)  # samples since the average was ordinary, when the batch began
+    excess: Floats = per_sensor(0.0, C, P, dtype=np.float32)  # of the average over the usual symptom
+    usual: Floats = per_sensor(0.0, C, P, dtype=np.float32)
+    limit: Floats = per_sensor(np.inf, C, P, dtype=np.float32)
+    ratio: Floats = per_sensor(0.0, C, P, dtype=np.float32)  # 1 is an alarm
+    rising: Floats = per_sensor(
+        0.0, C, P, dtype=np.float32
+    )  # samples since the average was ordinary, when the batch began
     # An incident's samples never train, so a harmless event that recurs would alert each time.
-    relapses: Floats = per_sensor(0.0, C, P)  # recent incidents that passed by themselves
-    history: Floats = per_sensor(0.0, 3, 6, C, P)  # by stage
+    relapses: Floats = per_sensor(0.0, C, P, dtype=np.float32)  # recent incidents that passed by themselves
+    history: Floats = per_sensor(0.0, 3, 6, C, P, dtype=np.float32)  # by stage
     rows: Floats = per_sensor(0.0, BATCH, 2, C, P, dtype=np.float32)  # the batch's symptoms and excesses
     counted: Mask = per_sensor(True, BATCH, 3, P)  # by view
-    latest: Floats = per_sensor(0.0, C, P)  # the excess of the latest symptoms
+    latest: Floats = per_sensor(0.0, C, P, dtype=np.float32)  # the excess of the latest symptoms
     # Of the blamed sensors. Their `excess` is bounded, so it cannot tell how large a fault is.
-    unbounded: Floats = per_sensor(0.0, C, P)
-    peaks: Floats = per_sensor(0.0, 2, C, P)  # of that, above the usual symptom and below it
+    unbounded: Floats = per_sensor(0.0, C, P, dtype=np.float32)
+    peaks: Floats = per_sensor(
+        0.0, 2, C, P, dtype=np.float32
+    )  # of that, above the usual symptom and below it
     _terms: Floats | None = field(default=None, repr=False)
 
     def add(self, symptoms: Floats, fresh: Mask, row: int, weight: Floats | None) -> Floats:
@@ -85,7 +89,7 @@ class Evidence(PerSensor):
         """Add the `usable` rows of the full batch to the block that is filling."""
         deviation, excess = self.rows[:, 0], np.minimum(abs(self.rows[:, 1]), self.limit)
         counted = self.counted.take(VIEW, 1) & usable[:, None]
-        count, squares = counted.sum(0), excess * excess * counted
+        count, squares = counted.sum(0, np.float32), excess * excess * counted
         total = (bounded(deviation, self.limit * np.sqrt(SPAN)) * counted).sum(0) + count * self.usual
         filling = self.history[FILLING]
         filling[:HIGHEST] += count, total, squares.sum(0), (squares * squares).sum(0)
@@ -147,7 +151,7 @@ class Evidence(PerSensor):
         # A fault that was missed must not hide the next one.
         most = np.maximum(self.tuning.one_block, BATCH * waiting[COUNT] / np.maximum(learned[COUNT], 1))
         most *= learned[FOURTHS] + 3 * learned[COUNT] * (NOISE**2 / (2 * SPAN - 1)) ** 2
-        cut = np.minimum((most + TINY) / (waiting[FOURTHS] + TINY), 1)
+        cut = (most + TINY) / (np.maximum(waiting[FOURTHS], most) + TINY)
         waiting[[SQUARES, FOURTHS]] *= np.where(learned[COUNT] > self.tuning.block, (np.sqrt(cut), cut), 1)
         learned[:HIGHEST] = learned[:HIGHEST] * keep + waiting[:HIGHEST]
         peaks = np.array((*learned[HIGHEST:] * np.sqrt(keep), waiting[HIGHEST]))
@@ -169,7 +173,7 @@ class Evidence(PerSensor):
         # A sensor that strays far from the others for hours on end will some day stray further.
         margins *= 1 + self.tuning.straying * (unexplained * self.wander()) ** 2 * SLOW
         thresholds = np.array(self.tuning.thresholds)[:, None]
-        self.limit = margins * limits(self.history[LEARNED], thresholds, SPAN, floor, chances, self.tuning)
+        self.limit[:] = margins * limits(self.history[LEARNED], thresholds, SPAN, floor, chances, self.tuning)
         # Beyond the knee a symptom grows so slowly that nothing could reach a wider limit.
         wide = self.limit[SLOW_LEVELS]
         self.limit[SLOW_LEVELS] = np.where(wide < np.inf, np.minimum(wide, self.tuning.widest), wide)

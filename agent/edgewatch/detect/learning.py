@@ -38,7 +38,7 @@ class Learning(PerSensor):
 
     def progress(self, samples: int, baseline: Baseline) -> float:
         """Look at the sensors once more, and say how far learning has come, from 0 to 1."""
-        seen, variance = baseline.site.known, baseline.site.spread[VALUE, :-1] ** 2
+        seen, variance = baseline.site.known, baseline.site.spread[VALUE] ** 2
         trend = baseline.batch.features[:, VALUE].mean(0)
         self.travelled += (trend - self.latest) ** 2 * (self.looks > 0)
         self.looks += seen

@@ -13,6 +13,7 @@ from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, some
 from edgewatch.detect.baseline.baseline import GAP, Baseline
 from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
 from edgewatch.detect.baseline.features import LEVEL
+from edgewatch.detect.baseline.site import Site
 from edgewatch.detect.checks.activity import Activity
 from edgewatch.detect.checks.pairs import Pairs
 from edgewatch.detect.checks.stuck import Stuck
@@ -22,7 +23,7 @@ from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.incidents.incidents import Incidents
 from edgewatch.detect.learning import EVERY, FEWEST, most_samples
 from edgewatch.detect.quantities import ANGLE, quantity
-from edgewatch.detect.tuning import MONTH, TUNING, Tuning
+from edgewatch.detect.tuning import BATCH, MONTH, TUNING, Tuning
 from edgewatch.errors import InputError
 from edgewatch.events import Event, Label
 from edgewatch.lifecycle import Cause
@@ -65,7 +66,7 @@ class Monitor:
         for name in "tick", "false_alerts_per_month", "learn_samples":
             if getattr(self, name) is not None and not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"{name} is {getattr(self, name)}; give a number above 0")
-        self._detector = Detector(Baseline(self.tick, self.tuning), Evidence(self.tuning))
+        self._detector = Detector(Baseline(Site(self.tick), self.tuning), Evidence(self.tuning))
         self._incidents = Incidents(self.group)
         names, self.names = [str(name) for name in self.names], []
         self.add(names)
@@ -94,6 +95,8 @@ class Monitor:
         if not self.names:
             return []
         events = self._absorb(time) if detector.baseline.batch.full else []
+        if detector.layout.complete and detector.baseline.batch.row() == BATCH // 2:  # between two absorbs
+            self._rearrange()
         if len(detector.score) > len(values):
             source = self._source
             values, held = values[source], None if held is None else held[source]
@@ -149,9 +152,7 @@ class Monitor:
     def constant(self) -> Mask:
         """Which sensors have not changed in as long as a sensor takes to learn."""
         baseline, real = self._detector.baseline, slice(len(self.names))
-        unchanged = (baseline.signals.extent.sum(0) == 0) & (
-            baseline.site_sums.trained >= self._detector.maturity
-        )
+        unchanged = (baseline.signals.extent.sum(0) == 0) & (baseline.site.trained >= self._detector.maturity)
         return np.asarray(unchanged[real] & (self.phase == "watching"))
 
     def expected(self) -> Floats:
@@ -175,13 +176,21 @@ class Monitor:
 
     def graph(self) -> Graph:
         """The learned graph: the graphical lasso's forest, with its partial correlations."""
-        site = self._detector.baseline.site
-        if not site.known.any():
+        site, solutions = self._detector.baseline.site, []
+        edges: list[tuple[list[int], float]] = []
+        for k, _ in site.holding(site.known):
+            members = site.members[k][site.members[k] < len(self.names)]
+            solutions.append(solution := site.sections[k].graph(len(members)))
+            edges += zip(
+                members[solution.edges].tolist(), solution.partial_correlations.tolist(), strict=True
+            )
+        if not solutions:
             return Graph()
-        solution = site.graph(len(self.names))
-        weights = zip(solution.edges.tolist(), solution.partial_correlations.tolist(), strict=True)
-        edges = (Edge(self.names[a], self.names[b], weight, True) for (a, b), weight in weights)
-        return Graph(tuple(edges), solution.penalty, solution.exact)
+        named = tuple(Edge(self.names[a], self.names[b], weight, True) for (a, b), weight in sorted(edges))
+        # Between sections, the conditions of the lasso's optimum cannot be checked.
+        return Graph(
+            named, max(each.penalty for each in solutions), len(site.members) == 1 and solutions[0].exact
+        )
 
     def add(self, names: Sequence[str]) -> None:
         """Append sensors. They learn while the others go on."""
@@ -215,7 +224,7 @@ class Monitor:
 
     def set_tick(self, tick: float) -> None:
         """Go on with what was learned, at another pace."""
-        self.tick = self._detector.baseline.tick = tick
+        self.tick = self._detector.baseline.site.tick = tick
 
     def widen(self, names: Sequence[str], factors: Floats, unfamiliar: Floats, habits: Mask) -> None:
         """Expect these sensors' residuals to be `factors` (2×names) times as large as they were learned.
@@ -225,11 +234,13 @@ class Monitor:
         """
         detector, places = self._detector, {name: k for k, name in enumerate(self.names)}
         baseline, chosen = detector.baseline, [places[name] for name in names]
-        baseline.local_sums.errors[..., 1][:, :, chosen] *= factors[..., None]
-        baseline.dropped[LEVEL, chosen] = np.maximum(baseline.dropped[LEVEL, chosen], unfamiliar)
-        changed, pairs = np.array(chosen)[habits], detector.check(Pairs)
+        baseline.regressions.sums.errors[..., 1][:, :, chosen] *= factors[..., None]
+        baseline.regressions.dropped[LEVEL, chosen] = np.maximum(
+            baseline.regressions.dropped[LEVEL, chosen], unfamiliar
+        )
+        baseline.regressions.solved[chosen], changed = False, np.array(chosen)[habits]
         detector.evidence.history[:, :, HABITUAL[:, None], changed] = 0
-        pairs.bursts[changed], pairs.looks[changed] = DOUBTED, np.maximum(pairs.looks[changed], 1)
+        detector.check(Pairs).doubt(changed, DOUBTED)
         detector.refit()
         detector.reset(np.isin(np.arange(len(detector.score)), chosen))
 
@@ -268,8 +279,16 @@ class Monitor:
         events = self._incidents.absorb(self._context(time))
         if self._detector.due <= 0:
             self._train()
+        elif self._detector.baseline.overdue.any():
+            self._detector.catch_up()
         self._incidents.restart(afresh, self._detector)
         return events
+
+    def _rearrange(self) -> None:
+        detector = self._detector
+        if moves := detector.layout.step(detector.baseline, detector.sensors):
+            detector.move(moves.home, moves.founded)
+            self._incidents.restart(moves.newcomers, detector, moves.beside)
 
     def _train(self) -> None:
         self._detector.run = float(self._run(self._age, SAFETY))
@@ -283,7 +302,7 @@ class Monitor:
     @property
     def _age(self) -> float:
         """The healthy samples that the model has learned from."""
-        return float(self._detector.baseline.site_sums.trained.max(initial=0))
+        return float(self._detector.baseline.site.trained.max(initial=0))
 
     def _run(self, age: Floats | float, safety: float) -> Floats:
         """The samples between false alerts that a model can aim for at some age."""

@@ -17,11 +17,12 @@ from edgewatch.detect.arrays import (
     bounded,
     new_places,
     per_sensor,
+    strips,
 )
 from edgewatch.detect.baseline.baseline import Baseline
 from edgewatch.detect.baseline.batch import RESIDUAL, SCALE, USUAL_SCALE
 from edgewatch.detect.baseline.features import CLOCK, LEVEL, STEP, VALUE, column, feature
-from edgewatch.detect.baseline.fit import INTERVAL, evaluate
+from edgewatch.detect.baseline.fit import INPUTS, KNOT, evaluate
 from edgewatch.detect.baseline.local_sums import FARTHEST, TERMS
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH, KNOTS, PREDICTORS
@@ -37,9 +38,10 @@ class Reference(PerSensor):
     kinds: Indices = per_sensor(0, P, TERMS, dtype=np.intp)  # the terms, as in `LocalSums`
     parents: Indices = per_sensor(CLOCK, P, TERMS, dtype=np.intp)
     frame: Floats = per_sensor(0.0, 2, P, TERMS)  # their origins and scales
-    position: Floats = per_sensor(0.0, P, TERMS, dtype=np.float32)  # the solution, as in `Fit`
-    bend: Floats = per_sensor(0.0)
-    intervals: Floats = per_sensor(0.0, P, KNOTS - 1, *INTERVAL, dtype=np.float32)
+    position: Floats = per_sensor(0.0, P, INPUTS, dtype=np.float32)  # the solution, as in `Fit`
+    bend: Floats = per_sensor(0.0, dtype=np.float32)
+    unit: Floats = per_sensor(0.0, dtype=np.float32)
+    knots: Floats = per_sensor(0.0, P, KNOTS, *KNOT, dtype=np.float32)
     limit: Floats = per_sensor(np.inf)  # of the mean residual, in scales
     least: Floats = per_sensor(np.inf)  # departure that counts in full
     basis: Floats = per_sensor(0.0, P, PREDICTORS)  # the weights of the overall regression
@@ -66,17 +68,17 @@ class Reference(PerSensor):
 
     def take(self, sensors: Mask, baseline: Baseline, wander: Floats) -> None:
         """Copy these sensors' present regressions. `wander` is that of their mean residuals, in scales."""
-        sums, fit, tuning = baseline.local_sums, baseline.fit, baseline.tuning
+        sums, fit, tuning = baseline.regressions.sums, baseline.fit, baseline.tuning
         columns = sums.columns()[LEVEL, sensors]
         self.kinds[sensors], self.parents[sensors] = feature(columns, len(sensors))
         self.frame[:, sensors] = np.array(sums.frame())[:, columns]
         self.position[sensors], self.bend[sensors] = fit.position[LEVEL, sensors], fit.bend[LEVEL, sensors]
-        self.intervals[sensors] = fit.intervals[LEVEL, sensors]
+        self.unit[sensors], self.knots[sensors] = fit.unit[LEVEL, sensors], fit.knots[LEVEL, sensors]
         unexplained = np.sqrt(fit.variance[LEVEL, sensors, -1])
         limit = tuning.wear * np.exp(tuning.wear_doubt * (wander[sensors] + unexplained))
         # One that goes on from another keeps its limit, since wear may have raised the wander.
         self.limit[sensors] = np.where(self.age[sensors] > 0, self.limit[sensors], limit)
-        self.least[sensors] = tuning.least_wear * baseline.site.spread[VALUE, :-1][sensors] + TINY
+        self.least[sensors] = tuning.least_wear * baseline.site.spread[VALUE][sensors] + TINY
         self.basis[sensors] = fit.weights[LEVEL, sensors, 1:]
         self.taken |= sensors
 
@@ -107,15 +109,22 @@ class Reference(PerSensor):
     def compare(self, baseline: Baseline, sensors: Sensors) -> tuple[Floats, Floats, Mask]:
         """The batch's residuals, the same in scales, and which of them say anything about wear."""
         batch = baseline.batch
-        terms = batch.whole().reshape(BATCH, -1)[:, column(self.kinds, self.parents, len(self.taken))]
-        terms = bounded((terms - self.frame[0]) * self.frame[1], FARTHEST).astype(np.float32)
-        notes = evaluate(terms, self.position, self.bend, self.intervals)
+        features, columns = (
+            batch.whole().reshape(BATCH, -1),
+            column(self.kinds, self.parents, len(self.taken)),
+        )
+        notes = np.concatenate([self._notes(features, columns, strip) for strip in strips(len(columns))], -1)
         read = np.column_stack((batch.measured[:, LEVEL], np.ones(BATCH, bool)))[:, self.parents].all(2)
         resting = (batch.features[:, STEP] == 0) & baseline.signals.often_rests_at(batch.features[:, VALUE])
         familiar = notes[SCALE] < 2 * notes[USUAL_SCALE]
         counted = read & ~resting & familiar & self.taken & ~self.rests_on(sensors.blamed)
         residual = notes[RESIDUAL] + self.carried
         return residual, residual / (notes[SCALE] + TINY), counted
+
+    def _notes(self, features: Floats, columns: Indices, strip: slice) -> Floats:
+        origin, scale = self.frame[:, strip]
+        terms = bounded((features[:, columns[strip]] - origin) * scale, FARTHEST).astype(np.float32)
+        return evaluate(terms, self.position[strip], self.bend[strip], self.unit[strip], self.knots[strip])
 
     def absorb(self, baseline: Baseline, sensors: Sensors) -> None:
         """Add the full batch to the means. They stand still while a machine does."""

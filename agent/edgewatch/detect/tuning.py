@@ -11,6 +11,12 @@ MONTH = 30 * DAY
 PREDICTORS = 8  # of one regression: a fault then disturbs few neighbours, and a sample costs O(p)
 KNOTS = 6  # local regressions of one sensor, across its range
 BATCH = 16  # samples that are summed at once
+
+# These bound the cost of a large site.
+LARGEST = 100  # sensors of one machine; a site with no more than these is one section
+FILL = 50  # sensors up to which a section takes in machines that are not related
+QUOTA = 512  # sensors whose sections are brought up to date at once, which bounds the pause
+
 # Check: {span in samples: threshold}. A threshold is in deviations of the healthy average over that span.
 THRESHOLDS = {
     "level": {4: 6.5, 16: 8.0, 64: 5.0, 256: 4.5},

@@ -29,20 +29,19 @@ class Vertices(PerSensor):
 
     def take(self, sensors: Mask, site: Site, usable: Mask) -> None:
         """Make the present correlations the reference of these sensors, with `usable` ones as neighbours."""
-        own = np.flatnonzero(sensors)
-        strength = abs(site.reference[own]) * usable
-        strength[np.arange(len(own)), own] = 0
-        near = np.argsort(-strength, kind="stable")[:, :PREDICTORS]
-        real = np.take_along_axis(strength, near, 1) > 0
-        gram = site.reference[near[..., None], near[:, None]] * (real[..., None] & real[:, None])
-        values, vectors = np.linalg.eigh(gram)
-        cross = np.einsum("mij,mi->mj", vectors, site.reference[own[:, None], near] * real)
-        self.neighbours[own], self.taken[own] = NEW, True
-        self.reference[own] = self.log_weights[own] = self.lasting[own] = 0
-        self.neighbours[own, : near.shape[1]] = np.where(real, near, NEW)
-        self.reference[own, : near.shape[1]] = np.einsum(
-            "mij,mj->mi", vectors, cross / (values.clip(0) + RIDGE)
-        )
+        for k, places in site.holding(sensors):
+            members, section = site.members[k], site.sections[k]
+            own, (near, strength) = members[places], section.nearest(places, usable[members])
+            real = strength > 0
+            gram = section.reference[near[..., None], near[:, None]] * (real[..., None] & real[:, None])
+            values, vectors = np.linalg.eigh(gram)
+            cross = np.einsum("mij,mi->mj", vectors, section.reference[places[:, None], near] * real)
+            self.neighbours[own], self.taken[own] = NEW, True
+            self.reference[own] = self.log_weights[own] = self.lasting[own] = 0
+            self.neighbours[own, :PREDICTORS] = np.where(real, members[near], NEW)
+            self.reference[own, :PREDICTORS] = np.einsum(
+                "mij,mj->mi", vectors, cross / (values.clip(0) + RIDGE)
+            )
 
     def absorb(self, pairs: Pairs, baseline: Baseline, sensors: Sensors) -> None:
         """Learn from the innovations of the full batch."""

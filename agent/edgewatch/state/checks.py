@@ -11,8 +11,9 @@ from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.checks.check import Check
 from edgewatch.detect.checks.crossed import Crossed, Crossing
 from edgewatch.detect.checks.implausible import Implausible
-from edgewatch.detect.checks.pairs import WINDOWS, Pairs, Window
+from edgewatch.detect.checks.pairs import WINDOWS, Pairs
 from edgewatch.detect.checks.stuck import Stuck
+from edgewatch.detect.checks.window import Window
 from edgewatch.detect.evidence import CHANNELS, Evidence
 from edgewatch.detect.tuning import BATCH
 from edgewatch.state.baseline import EACH, TWO, P
@@ -29,8 +30,10 @@ from edgewatch.state.schema import (
     mask,
 )
 
-SQUARE = floats(P, P)
-WINDOW = Record(Window, products=SQUARE, present=EACH, count=INTEGER)
+PAIRS, SEEN = "pairs", "seen"
+WINDOW = Record(
+    Window, sensors=indices(SEEN), products=floats(SEEN, SEEN), present=floats(SEEN), count=INTEGER
+)
 CROSSING = Record(Crossing, a=INTEGER, b=INTEGER, nats=NUMBER, age=INTEGER, straight=NUMBER, exchanged=NUMBER)
 
 # The other checks remember nothing.
@@ -41,14 +44,17 @@ MEMORIES: dict[type[Check], Record] = {
     Pairs: Record(
         Pairs,
         centre=EACH,
-        cusum=SQUARE,
-        age=SQUARE,
-        scatter=SQUARE,
+        cusum=floats(2, PAIRS),
+        age=floats(2, PAIRS),
+        scatter=floats(PAIRS),
         power=EACH,
         bursts=EACH,
         looks=EACH,
-        recent=Many(WINDOW, size=WINDOWS),
-        tainted=INTEGER,
+        products=floats(WINDOWS, PAIRS),
+        squares=floats(WINDOWS, P),
+        present=floats(WINDOWS, P),
+        counts=floats(WINDOWS),
+        tainted=EACH,
         strength=EACH,
         partner=indices(P),
         bar=EACH,

@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from edgewatch.detect.baseline.fit import INTERVAL
+from edgewatch.detect.baseline.fit import INPUTS, KNOT
 from edgewatch.detect.baseline.local_sums import TERMS
 from edgewatch.detect.incidents.diagnosis import Diagnosis
 from edgewatch.detect.incidents.harmless import Harmless, Pattern
@@ -82,9 +82,10 @@ REFERENCE = Record(
     kinds=indices(P, TERMS),
     parents=indices(P, TERMS),
     frame=floats(2, P, TERMS),
-    position=floats(P, TERMS),
+    position=floats(P, INPUTS),
     bend=EACH,
-    intervals=floats(P, KNOTS - 1, *INTERVAL),
+    unit=EACH,
+    knots=floats(P, KNOTS, *KNOT),
     limit=EACH,
     least=EACH,
     basis=floats(P, PREDICTORS),

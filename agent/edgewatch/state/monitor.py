@@ -3,17 +3,32 @@
 from typing import Any
 
 from edgewatch.detect.arrays import Indices
+from edgewatch.detect.baseline.features import SUMMED
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.exposure import CONDITIONS, Exposure
+from edgewatch.detect.layout.layout import Layout
+from edgewatch.detect.layout.links import KEPT, Links
+from edgewatch.detect.layout.sketch import CHANNELS, SUMS, Sketch
 from edgewatch.detect.learning import Learning
 from edgewatch.detect.monitor import Monitor
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH
 from edgewatch.detect.vertices import PLACES, Vertices
-from edgewatch.state.baseline import BASELINE, EACH, FLAGS, P
+from edgewatch.state.baseline import BASELINE, EACH, FLAGS, TWO, P
 from edgewatch.state.checks import ALL_CHECKS, EVIDENCE
 from edgewatch.state.incidents import INCIDENTS
-from edgewatch.state.schema import INTEGER, NUMBER, TEXT, Attribute, Many, Nullable, Record, floats, indices
+from edgewatch.state.schema import (
+    FLAG,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    Attribute,
+    Many,
+    Nullable,
+    Record,
+    floats,
+    indices,
+)
 
 
 def _monitor(names: list[str], tick: float, _source: Indices, **attributes: Any) -> Monitor:
@@ -51,6 +66,18 @@ VERTICES = Record(
     log_weights=floats(P, PLACES),
     lasting=floats(P, PLACES),
 )
+SKETCH = Record(
+    Sketch,
+    count=INTEGER,
+    sums=floats(SUMS, SUMMED, P),
+    clock=floats(SUMS, SUMMED),
+    origin=floats(SUMMED, P),
+    total=floats(SUMMED, P),
+    clock_total=floats(SUMMED),
+    powers=TWO,
+    present=FLAGS,
+)
+LINKS = Record(Links, near=indices(CHANNELS, P, 2 * KEPT), sums=floats(3, CHANNELS, P, 2 * KEPT))
 DETECTOR = Record(
     Detector,
     baseline=BASELINE,
@@ -59,6 +86,7 @@ DETECTOR = Record(
     checks=ALL_CHECKS,
     exposure=EXPOSURE,
     vertices=VERTICES,
+    layout=Record(Layout, sketch=SKETCH, links=LINKS, complete=FLAG, unsearched=FLAGS, spent=FLAGS),
     learning=Record(Learning, looks=EACH, latest=EACH, mean=EACH, scatter=EACH, travelled=EACH),
     maturity=INTEGER,
     run=NUMBER,

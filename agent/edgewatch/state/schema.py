@@ -96,6 +96,23 @@ def indices(*shape: Length) -> Array:
 
 
 @dataclass(frozen=True)
+class Symmetric:
+    """A symmetric matrix, of which the lower triangle is saved."""
+
+    size: Callable[[Sizes], int]
+
+    def dump(self, value: Any) -> Any:
+        return value[np.tri(len(value), dtype=bool)]
+
+    def load(self, data: Any, sizes: Sizes) -> Any:
+        size = self.size(sizes)
+        values, lower = floats(size * (size + 1) // 2).load(data, sizes), np.tri(size, dtype=bool)
+        matrix = np.empty((size, size), values.dtype)
+        matrix[lower] = matrix.T[lower] = values
+        return matrix
+
+
+@dataclass(frozen=True)
 class Nullable:
     item: Type
 

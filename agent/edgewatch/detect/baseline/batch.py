@@ -23,7 +23,7 @@ class Batch(PerSensor):
     measured: Mask = per_sensor(False, BATCH, 2, P)  # whether the value, and the step to it, were read
     fresh: Mask = per_sensor(False, BATCH, 2, P)  # whether the residual of each view means anything
     news: Mask = per_sensor(False, BATCH, P)  # whether the step was read, and not only held
-    notes: Floats = per_sensor(1.0, BATCH, 7, 2, P)
+    notes: Floats = per_sensor(1.0, BATCH, 7, 2, P, dtype=np.float32)
     usable: Mask = per_sensor(False, BATCH, P)  # may train
 
     @property

@@ -11,7 +11,7 @@ from edgewatch.detect.arrays import NEW, Indices, Mask
 
 PREVIOUS, STEP, LAG, VALUE = range(4)  # LAG is an exponential average of the previous values
 KINDS = 4
-SUMMED = 3  # the kinds in the site's moments; VALUE is PREVIOUS + STEP
+SUMMED = 3  # the kinds in a section's moments; VALUE is PREVIOUS + STEP
 
 CLOCK = -1
 SINE, COSINE, ONE, NOTHING = range(4)  # the kinds in its column
@@ -34,11 +34,11 @@ def feature(columns: Indices, sensors: int) -> tuple[Indices, Indices]:
 
 
 def summed_columns(sensors: Mask, clock: bool = False) -> Mask:
-    """The columns of these sensors in the site's moments."""
+    """The columns of these sensors in a section's moments."""
     return np.tile(np.append(sensors, clock), SUMMED)
 
 
 def summed_source(source: Indices, before: int) -> Indices:
-    """The `source` of each column of the site's moments, given that of each sensor and their old number."""
+    """The `source` of each column of a section's moments, given that of each sensor and their old number."""
     extended = np.append(source, before)
     return np.where(extended == NEW, NEW, column(np.arange(SUMMED)[:, None], extended, before)).ravel()

@@ -2,111 +2,145 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from edgewatch.detect.arrays import TINY, Floats, Indices, Mask
-from edgewatch.detect.baseline.features import MOTION
-from edgewatch.detect.baseline.local_sums import LEARNED, TERMS, LocalSums, standardised
-from edgewatch.detect.tuning import KNOTS, Tuning
+from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, bounded, per_sensor
+from edgewatch.detect.baseline.features import KINDS, MOTION, TARGET
+from edgewatch.detect.baseline.local_sums import (
+    FARTHEST,
+    LEARNED,
+    TERMS,
+    LocalSums,
+    growth_of,
+    square,
+    standardised,
+)
+from edgewatch.detect.tuning import KNOTS, PREDICTORS, Tuning
 
-# A knot is a matrix on the terms. Its first columns are the quadratic form of 1 + leverage; these follow.
-ERROR, MEAN_ERROR, SAMPLES = range(TERMS, TERMS + 3)
-INTERVAL = 2 * TERMS, TERMS + 3  # the shape of a knot above its difference from the next
+INPUTS = TERMS - 1  # the constant and the predictors
+# A knot is a matrix on the inputs. Its first columns are the quadratic form of 1 + leverage; these follow.
+PREDICTION, MEAN_ERROR, SAMPLES = range(INPUTS, INPUTS + 3)
+KNOT = INPUTS, INPUTS + 3  # its shape
 FIRST, LAST = np.float32(0), np.float32(KNOTS - 1.001)  # positions
 LEAST = np.float32(0.25)  # inflation
-ONES = np.ones(TERMS, np.float32)  # a product with it is the quickest way to sum so short an axis
+ONES = np.ones(INPUTS, np.float32)  # a product with it is the quickest way to sum so short an axis
+BOTH = np.arange(2)  # the knots on either side of a position
 
 
-class Fit:
-    """Both views of some `sensors`, on the predictors that are `believed` (2×sensors×PREDICTORS)."""
+@dataclass
+class Fit(PerSensor):
+    """Both views of some sensors. Its `frame` and `columns` are those of the whole site's features."""
 
-    def __init__(self, sums: LocalSums, sensors: Indices, believed: Mask, tuning: Tuning) -> None:
-        self._frame = sums.frame()
-        self._columns = sums.columns()[:, sensors]
-        chosen = sums.chosen[:, sensors]
-        self.used: Mask = chosen & believed
-        self.unit: Floats = 1 / np.where(scale := self._frame[1][self._columns[..., -1]], scale, np.inf)
+    frame: tuple[Floats, Floats] = field(default_factory=lambda: (np.zeros(KINDS), np.zeros(KINDS)))
+    columns: Indices = per_sensor(0, 2, P, TERMS, dtype=np.intp)
+    used: Mask = per_sensor(False, 2, P, PREDICTORS)
+    unit: Floats = per_sensor(
+        0.0, 2, P, dtype=np.float32
+    )  # the target's standard deviation; 0 without a model
+    weights: Floats = per_sensor(0.0, 2, P, INPUTS)  # of the overall regression
+    variance: Floats = per_sensor(1.0, 2, P, KNOTS + 1)  # that each knot leaves, and the overall regression
+    lost: Floats = per_sensor(0.0, 2, P)  # the share of the latter that missing predictors explained
+    position: Floats = per_sensor(0.0, 2, P, INPUTS, dtype=np.float32)  # times the inputs, among the knots
+    bend: Floats = per_sensor(0.0, 2, P, dtype=np.float32)
+    knots: Floats = per_sensor(0.0, 2, P, KNOTS, *KNOT, dtype=np.float32)
 
-        products = sums.products[LEARNED][:, sensors].astype(float)
-        overall = products.sum(2, keepdims=True)
-        overall /= overall[..., :1, :1] + TINY
-        products = np.concatenate((products + tuning.prior * overall, overall), 2)
-        inverse, weights, variance = _solve(products, sums.ridge[:, sensors], self.used)
-        self.weights: Floats = weights[:, :, -1]  # of the overall regression, on the constant and predictors
-        self.variance: Floats = variance  # that each knot leaves unexplained, and then the overall regression
-
-        # A value's position is its overall prediction, and a step's is the previous value.
-        self.gate: Floats = np.zeros(self._columns.shape)
-        self.gate[..., :-1] = self.weights
-        self.gate[MOTION] = np.eye(TERMS)[1]
-        position = self.gate - np.eye(TERMS)[0] * sums.first_knot[:, sensors, None]
-        self.position: Floats = (position / sums.spacing[:, sensors, None]).astype(np.float32)
-
-        self.bend: Floats = tuning.extrapolation * sums.spacing[:, sensors] ** 2 * self.unit
+    @classmethod
+    def solve(cls, sums: LocalSums, sensors: Indices, believed: Mask, tuning: Tuning) -> Fit:
+        """The regressions of `sensors`, on the predictors that are `believed` (2×sensors×PREDICTORS)."""
+        frame, columns, chosen = sums.frame(), sums.columns(sensors), sums.chosen(sensors)
+        used, unit = chosen & believed, _units(sums, sensors)
+        products, ridge = _products(sums, sensors, tuning), sums.ridge[:, sensors]
+        inverse, weights, variance = _solve(products, ridge, used)
+        position = gate(weights[:, :, -1]) - np.eye(INPUTS)[0] * sums.first_knot[:, sensors, None]
+        position /= sums.spacing[:, sensors, None]
+        bend = tuning.extrapolation * sums.spacing[:, sensors] ** 2 * unit
 
         count, total = np.moveaxis(sums.errors[LEARNED][:, sensors], -1, 0)
         mean = total.sum(2, keepdims=True) / (count.sum(2, keepdims=True) + TINY)
         local = (total + TERMS * mean) / (count + TERMS)
         least = np.hypot(tuning.least_scale * mean, sums.rounding[sensors, None])
-        errors = np.hypot(local, least)
-        self.lost: Floats = np.zeros(self.unit.shape)  # the share of that which missing predictors explained
-        if (lost := (chosen & ~believed).any(2)).any():
-            full = _solve(products[lost][None], sums.ridge[:, sensors][lost][None], chosen[lost][None])[2][0]
-            growth = growth_of(variance[lost] / full)
-            errors[lost] *= np.sqrt(growth[:, :-1])
-            self.lost[lost] = 1 - 1 / growth[:, -1]
+        errors, lost = np.hypot(local, least), np.zeros(unit.shape)
+        if (lacking := (chosen & ~believed).any(2)).any():
+            full = _solve(products[lacking][None], ridge[lacking][None], chosen[lacking][None])[2][0]
+            growth = growth_of(variance[lacking] / full)
+            errors[lacking] *= np.sqrt(growth[:, :-1])
+            lost[lacking] = 1 - 1 / growth[:, -1]
 
-        knots = np.zeros((2, len(sensors), KNOTS, TERMS, TERMS + 3), np.float32)
-        knots[..., :-1, : TERMS - 1] = tuning.leverage * inverse[:, :, :-1]
-        knots[..., 0, 0] += 1
-        # Relative to the mean leverage, so that the mean error means the same at any age.
+        # The leverage is relative to its mean, so that the mean error means the same at any age.
         samples = products[:, :, :-1, 0, 0]
-        typical = 1 + tuning.leverage * (self.used.sum(2) + 1) * (KNOTS / 2) / (samples.sum(2) + 1)
-        knots /= typical[..., None, None, None]
-        knots[..., :-1, ERROR] = -weights[:, :, :-1] * self.unit[..., None, None]
-        knots[..., -1, ERROR] = self.unit[..., None]
-        knots[..., 0, MEAN_ERROR] = errors + 1e-6 * self.unit[..., None] + (self.unit == 0)[..., None]
+        typical = 1 + tuning.leverage * (used.sum(2) + 1) * (KNOTS / 2) / (samples.sum(2) + 1)
+        knots = np.zeros((2, len(sensors), KNOTS, *KNOT), np.float32)
+        knots[..., :INPUTS] = inverse[:, :, :-1] * (tuning.leverage / typical)[..., None, None, None]
+        knots[..., 0, 0] += 1 / typical[..., None]
+        knots[..., PREDICTION] = weights[:, :, :-1]
+        knots[..., 0, MEAN_ERROR] = errors + 1e-6 * unit[..., None] + (unit == 0)[..., None]
         knots[..., 0, SAMPLES] = samples * typical[..., None]
-        self.intervals: Floats = np.concatenate((knots[:, :, :-1], np.diff(knots, axis=2)), 3)
-
-    @property
-    def unexplained(self) -> Floats:
-        """The `variance`, in the sensors' own units."""
-        return self.variance * self.unit[..., None] ** 2
+        unit, position, bend = (each.astype(np.float32) for each in (unit, position, bend))
+        return cls(frame, columns, used, unit, weights[:, :, -1], variance, lost, position, bend, knots)
 
     def compare(self, features: Floats) -> Floats:
         """The batch's notes on a sample, or on several: 6×...×2×sensors."""
-        terms = standardised(features, *self._frame).take(self._columns, -1)
-        return evaluate(terms, self.position, self.bend, self.intervals)
+        terms = standardised(features, *self.frame).take(self.columns, -1)
+        return evaluate(terms, self.position, self.bend, self.unit, self.knots)
 
     def uncertainty(self, deviations: Floats) -> Floats:
         """The most that errors of these sizes in the features can add to each residual."""
-        standard = (deviations.ravel() * self._frame[1]).take(self._columns[..., :-1])
+        standard = (deviations.ravel() * self.frame[1]).take(self.columns[..., :-1])
         return np.asarray(np.einsum("...i,...i", abs(self.weights), standard) * self.unit)
 
-    def overall_residuals(self, features: Floats) -> Floats:
-        """Of the overall regressions, in their own standard deviations."""
-        terms = standardised(features, *self._frame).take(self._columns, -1)
-        residuals = terms[..., -1] - np.einsum("...i,...i", terms[..., :-1], self.weights)
-        return np.asarray(residuals / np.sqrt(self.variance[..., -1]))
+    def overall_residuals(self, features: Floats, view: int, sensors: list[int]) -> Floats:
+        """Of some overall regressions on rows of features, in their own standard deviations."""
+        columns, (origin, scale) = self.columns[view, sensors], self.frame
+        terms = bounded(
+            (features.reshape(len(features), -1)[:, columns] - origin[columns]) * scale[columns], FARTHEST
+        )
+        residuals = terms[..., -1] - (terms[..., :-1] * self.weights[view, sensors]).sum(-1)
+        return np.asarray(residuals / np.sqrt(self.variance[view, sensors, -1]))
 
 
-def evaluate(terms: Floats, gate: Floats, bend: Floats, intervals: Floats) -> Floats:
-    """The notes of solved regressions on their standardised `terms`. `gate` · terms is the position."""
-    unbounded = (terms * gate) @ ONES
+def evaluate(terms: Floats, gates: Floats, bend: Floats, unit: Floats, knots: Floats) -> Floats:
+    """The notes of solved regressions on their standardised `terms`. `gates` · inputs is the position."""
+    inputs = np.ascontiguousarray(terms[..., :-1])
+    unbounded = (inputs * gates) @ ONES
     position = np.minimum(np.maximum(unbounded, FIRST), LAST)
     share, below = np.modf(position)
-    first = np.arange(0, bend.size * (KNOTS - 1), KNOTS - 1).reshape(bend.shape)
-    interval = intervals.reshape(-1, *INTERVAL).take(first + below.astype(np.intp), 0)
-    blend = (np.concatenate((terms, terms * share[..., None]), -1)[..., None, :] @ interval)[..., 0, :]
-    usual, inflation = blend[..., MEAN_ERROR], np.maximum((blend[..., :TERMS] * terms) @ ONES, LEAST)
+    first = np.arange(0, bend.size * KNOTS, KNOTS).reshape(bend.shape) + below.astype(np.intp)
+    around = knots.reshape(-1, *KNOT).take(first[..., None] + BOTH, 0).reshape(*first.shape, 2 * INPUTS, -1)
+    upper = inputs * share[..., None]
+    blend = (np.concatenate((inputs - upper, upper), -1)[..., None, :] @ around)[..., 0, :]
+    usual, inflation = blend[..., MEAN_ERROR], np.maximum((blend[..., :INPUTS] * inputs) @ ONES, LEAST)
     scale = usual * np.sqrt(inflation) + (unbounded - position) ** 2 * bend
-    return np.array((blend[..., ERROR], usual, scale, inflation, position, blend[..., SAMPLES]))
+    residual = (terms[..., -1] - blend[..., PREDICTION]) * unit
+    return np.array((residual, usual, scale, inflation, position, blend[..., SAMPLES]))
 
 
-def growth_of(ratios: Floats) -> Floats:
-    """Of each knot's variance, given its ratio and the overall one. Worse predictors also miss the knot."""
-    return np.maximum(ratios, np.maximum(ratios[..., -1:], 1))
+def gate(weights: Floats) -> Floats:
+    """What places a sample among the knots: a value's overall prediction, and a step's previous value."""
+    gates = weights.copy()
+    gates[MOTION] = np.eye(INPUTS)[1]
+    return gates
+
+
+def whole(sums: LocalSums, sensors: Indices, tuning: Tuning) -> tuple[Floats, Floats]:
+    """On all predictors: the overall weights, and the variances that are left, in the sensors' own units."""
+    products = _products(sums, sensors, tuning)
+    _, weights, variance = _solve(products, sums.ridge[:, sensors], sums.chosen(sensors))
+    return weights[:, :, -1], variance * _units(sums, sensors)[..., None] ** 2
+
+
+def _units(sums: LocalSums, sensors: Indices) -> Floats:
+    scale = sums.scale[:, sensors][TARGET]
+    return 1 / np.where(scale, scale, np.inf)
+
+
+def _products(sums: LocalSums, sensors: Indices, tuning: Tuning) -> Floats:
+    """Of each knot, with the overall ones as a prior, and then the overall ones."""
+    products = sums.products[LEARNED][:, sensors].astype(float)
+    overall = products.sum(2, keepdims=True)
+    overall /= overall[..., :1] + TINY
+    return square(np.concatenate((products + tuning.prior * overall, overall), 2))
 
 
 def _solve(products: Floats, ridge: Floats, used: Mask) -> tuple[Floats, Floats, Floats]:
@@ -117,7 +151,7 @@ def _solve(products: Floats, ridge: Floats, used: Mask) -> tuple[Floats, Floats,
     added = np.concatenate((np.zeros_like(ridge[..., :1]), ridge), -1)[:, :, None] * count + 1e-6
     diagonal = products.diagonal(0, -2, -1)
     added += 1e-6 * diagonal[..., :-1]  # more than the rounding of sums in float32
-    inverse = np.linalg.inv(products[..., :-1, :-1] * both + added[..., None] * np.eye(TERMS - 1)) * both
+    inverse = np.linalg.inv(products[..., :-1, :-1] * both + added[..., None] * np.eye(INPUTS)) * both
     weights = (inverse @ products[..., :-1, -1:])[..., 0]
     left = diagonal[..., -1] - (weights * (products[..., :-1, -1] + added * weights)).sum(-1)
     return inverse, weights, np.maximum(left / count[..., 0], 1e-6)

@@ -18,8 +18,12 @@ PARTS = 12  # of a day
 
 @dataclass
 class Hours(PerSensor):
-    errors: Floats = per_sensor(1.0, PARTS, 2, P)  # the mean absolute residual, in the scales of its knots
-    sums: Floats = per_sensor(0.0, 2, 2, PARTS, 2, P)  # samples and their errors: waiting, and filling
+    errors: Floats = per_sensor(
+        1.0, PARTS, 2, P, dtype=np.float32
+    )  # the mean absolute residual, in the scales of its knots
+    sums: Floats = per_sensor(
+        0.0, 2, 2, PARTS, 2, P, dtype=np.float32
+    )  # samples and their errors: waiting, and filling
 
     def factor(self, clock: Floats, tuning: Tuning) -> Floats:
         """On each scale, at the time of day in the `clock`'s column."""

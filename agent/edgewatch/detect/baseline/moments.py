@@ -1,4 +1,4 @@
-"""One mean and covariance of all sensors, though some joined late and others were away for a while.
+"""One mean and covariance of a section's sensors, though some joined late and others were away for a while.
 
 Moments that come from different times disagree, as a summer's do with a year's, and the model would take
 that for a relation. So what a sensor has missed is inferred from how it follows the others.
@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, regrouped
+from edgewatch.detect.arrays import Floats, Indices, Mask, mirror, regrouped
 from edgewatch.detect.baseline.features import SUMMED, summed_columns
 from edgewatch.graph.covariance import CHUNK, RunningCovariance
 
@@ -75,6 +75,8 @@ class Moments:
             late = summed_columns(spans[-1].covered & ~older.covered)
             infer(younger.moments, older.moments, late, summed_columns(older.covered, clock=True), doubt=1)
         self._fold()
+        for span in spans:
+            mirror(span.moments.covariance)
         return True
 
     def _fold(self) -> None:

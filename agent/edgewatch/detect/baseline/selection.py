@@ -1,4 +1,4 @@
-"""Chooses each regression's predictors, greedily, from the site's correlations."""
+"""Chooses each regression's predictors, greedily, from the section's correlations."""
 
 from __future__ import annotations
 
@@ -15,50 +15,50 @@ from edgewatch.detect.baseline.features import (
     TARGET,
     column,
 )
-from edgewatch.detect.baseline.site import Site
+from edgewatch.detect.baseline.section import Section
 from edgewatch.detect.tuning import PREDICTORS, Tuning
 
 
-def ridges(site: Site, tuning: Tuning) -> Floats:
+def ridges(section: Section, tuning: Tuning) -> Floats:
     """What is added to the variance of each standardised feature, by view."""
-    ridge = tuning.ridge + tuning.slow_ridge / site.independent.ravel()
+    ridge = tuning.ridge + tuning.slow_ridge / section.independent.ravel()
     return np.array((ridge, np.full_like(ridge, 5 * tuning.ridge)))
 
 
 def choose(
-    site: Site, view: int, sensors: Indices, trust: Floats, present: Indices, tuning: Tuning
+    section: Section, view: int, sensors: Indices, trust: Floats, present: Indices, tuning: Tuning
 ) -> Indices:
     """The columns of the predictors of some sensors, one row each.
 
     `trust[k, j]`, from 0 to 1, is how far `sensors[k]` may rely on sensor j. `present` has those so far.
     """
-    p, each = site.size, np.arange(len(sensors))
+    p, each = section.size, np.arange(len(sensors))
     preference: Floats = np.zeros((len(sensors), KINDS, p + 1), np.float32)
     preference[..., :-1] = trust[:, None]
-    preference[..., CLOCK] = site.daily[sensors, None]
+    preference[..., CLOCK] = section.daily[sensors, None]
     preference[each, :, sensors] = 0
     preference[each, LAG, sensors] = view == MOTION
-    preference = (preference * (site.spread > 0)).reshape(len(sensors), -1)
+    preference = (preference * (section.spread > 0)).reshape(len(sensors), -1)
     preference[each[:, None], present] *= tuning.incumbent
 
-    shared = np.minimum(site.samples[sensors, None], np.append(site.samples, np.inf))
+    shared = np.minimum(section.samples[sensors, None], np.append(section.samples, np.inf))
     chance = (5 + 2 * np.log(preference.shape[1])) / shared
     bar = np.tile(np.maximum(chance, tuning.gain), KINDS).astype(np.float32)
     first = column(PREVIOUS, sensors, p) if view == MOTION else None
-    ridge = ridges(site, tuning)[view].astype(np.float32)
-    chosen, used = _forward(site, column(TARGET[view], sensors, p), first, ridge, preference / bar)
+    ridge = ridges(section, tuning)[view].astype(np.float32)
+    chosen, used = _forward(section, column(TARGET[view], sensors, p), first, ridge, preference / bar)
     return np.where(used, chosen, column(NOTHING, CLOCK, p))
 
 
 def _forward(
-    site: Site, targets: Indices, first: Indices | None, ridge: Floats, worth: Floats
+    section: Section, targets: Indices, first: Indices | None, ridge: Floats, worth: Floats
 ) -> tuple[Indices, Mask]:
     """Forward selection for all targets at once: a pivoted Cholesky factorisation each.
 
     A predictor is taken if `worth` times the share of the remaining variance that it explains exceeds 1.
     """
     each = np.arange(len(targets))
-    cross = site.correlations(targets)  # of the target and each candidate, given those chosen
+    cross = section.correlations(targets)  # of the target and each candidate, given those chosen
     novel = np.tile(1 + ridge, (len(targets), 1))  # a candidate's variance, given those chosen
     left = 1 + ridge[targets]
     factor = np.zeros((len(targets), PREDICTORS, len(ridge)), np.float32)
@@ -73,7 +73,7 @@ def _forward(
         if not used[:, k].any():
             break
         scale = used[:, k] / np.sqrt(novel[each, best])
-        latest = site.correlations(best) - (factor[each, :k, best][:, None] @ factor[:, :k])[:, 0]
+        latest = section.correlations(best) - (factor[each, :k, best][:, None] @ factor[:, :k])[:, 0]
         latest[each, best] += ridge[best]
         latest *= scale[:, None]
         factor[:, k], load = latest, cross[each, best] * scale

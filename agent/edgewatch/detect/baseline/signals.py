@@ -114,7 +114,7 @@ class Signals(PerSensor):
     def _unwrap(self, value: Floats, site: Site) -> None:
         """Put all angles on the turn that is nearest to their means, where they can be compared."""
         if some(angles := self.angle & (self.missed < BATCH)):
-            mean, last = site.mean[VALUE, :-1][angles], self.last[angles]
+            mean, last = site.mean[VALUE][angles], self.last[angles]
             apart = np.radians(value[angles] - mean)
             centre = mean + np.degrees(np.arctan2(np.sin(apart).sum(), np.cos(apart).sum()))
             value[angles] += TURN * np.rint((centre - value[angles]) / TURN)
@@ -126,7 +126,7 @@ class Signals(PerSensor):
         """If this value returns from a lone spike, treat the spike as a missing reading."""
         before = batch.features[batch.row(1)]
         step = before[STEP]
-        if not some(leapt := abs(step) * site.scale[STEP, :-1] > self.tuning.spike):
+        if not some(leapt := abs(step) * site.scale[STEP] > self.tuning.spike):
             return None
         spike = leapt & (abs(value - self.last + step) < abs(step) / self.tuning.spike)
         sizes: Floats = abs(step) * spike

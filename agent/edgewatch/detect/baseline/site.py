@@ -1,173 +1,130 @@
-"""What the site's moments say: each feature's mean and spread, and how the sensors' innovations correlate.
+"""All sensors, in sections. Dense sums are kept only within a section, so their cost is linear in the site.
 
-A sensor's innovation is its step, less the forecast from its own previous value and the time of day.
+A small site is one section. In a large one, a section holds one machine or several (see `detect/layout/`).
 """
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edgewatch.detect.arrays import Floats, Indices, Mask
-from edgewatch.detect.baseline.features import (
-    CLOCK,
-    COSINE,
-    KINDS,
-    NOTHING,
-    ONE,
-    PREVIOUS,
-    SINE,
-    STEP,
-    SUMMED,
-    VALUE,
-    column,
-    feature,
-)
-from edgewatch.detect.baseline.site_sums import SiteSums
-from edgewatch.detect.tuning import DAY, PREDICTORS
-from edgewatch.graph.forest import Forest, forest_lasso
-from edgewatch.graph.solution import Solution
-
-CONSTANT = 1e-24  # variance below which a feature has none
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, new_places
+from edgewatch.detect.baseline.features import CLOCK, COSINE, KINDS, PREVIOUS, SINE, STEP, SUMMED
+from edgewatch.detect.baseline.pairing import Pairing
+from edgewatch.detect.baseline.section import Section
+from edgewatch.detect.baseline.section_sums import SectionSums
+from edgewatch.detect.tuning import PREDICTORS
 
 
+@dataclass
 class Site:
-    """Arrays of features have their layout, with the clock's column."""
+    """What the sections say is gathered here, in arrays that end in an axis of all sensors."""
 
-    def __init__(self, sums: SiteSums, tick: float) -> None:
-        self.size = p = len(sums.trained)
-        moments = sums.moments.whole(p)
-        self._graph: Solution | None = None
-        self._covariance = moments.covariance
-        self.samples: Floats = np.maximum(sums.weight, 1)
-        self.daily: Mask = sums.trained * tick >= 2 * DAY  # long enough to tell a daily cycle from a trend
+    tick: float
+    members: list[Indices] = field(default_factory=list)  # of each section, in ascending order
+    sums: list[SectionSums] = field(default_factory=list)
 
-        mean = moments.mean.reshape(SUMMED, p + 1)
-        self.mean: Floats = np.vstack((mean, mean[PREVIOUS] + mean[STEP]))
-        everything = np.arange(KINDS * (p + 1), dtype=np.intp)
-        variance = self.covariance(everything, everything).reshape(KINDS, p + 1).astype(float)
-        self.known: Mask = variance[:, :-1].min(0) > CONSTANT  # the sensors that have varied
-        varies = np.column_stack((np.tile(self.known, (KINDS, 1)), variance[:, CLOCK] > 1e-6))
-        varies[[ONE, NOTHING], CLOCK] = False
-        self.spread: Floats = np.sqrt(np.where(varies, variance, 0))
-        self.scale: Floats = varies / np.where(varies, self.spread, 1)  # 1 / spread, or 0
-        self.mean[[ONE, NOTHING], CLOCK], self.scale[ONE, CLOCK] = 0, 1
-
-    def covariance(self, a: Indices, b: Indices) -> Floats:
-        """Of the features in columns `a` and `b`, which are broadcast."""
-        total = np.zeros(np.broadcast_shapes(a.shape, b.shape), np.float32)
-        for rows, used_rows in self._terms(a):
-            for columns, used_columns in self._terms(b):
-                total += self._covariance[rows, columns] * (used_rows & used_columns)
-        return total
-
-    def correlation(self, columns: Indices) -> Floats:
-        """Within each row of `columns`. Inferred moments can disagree, so it is made definite."""
-        scale = (self.scale * (self.spread > 0)).ravel()[columns]
-        both = scale[..., None] * scale[..., None, :]
-        values, vectors = np.linalg.eigh(both * self.covariance(columns[..., None], columns[..., None, :]))
-        return np.asarray((vectors * values.clip(0)[..., None, :]) @ vectors.swapaxes(-1, -2) * (both > 0))
-
-    def correlations(self, columns: Indices) -> Floats:
-        """Of the features in `columns` with all features."""
-        (first, _), (second, used) = self._terms(columns)
-        rows = self._covariance[first] + self._covariance[second] * used[:, None]
-        rows = rows.reshape(len(columns), SUMMED, self.size + 1)
-        rows = np.concatenate((rows, rows[:, [PREVIOUS]] + rows[:, [STEP]]), 1).reshape(len(columns), -1)
-        scale = (self.scale * (self.spread > 0)).ravel().astype(np.float32)
-        return np.asarray(np.clip(rows * scale * scale[columns, None], -1, 1))
-
-    def _terms(self, columns: Indices) -> list[tuple[Indices, Mask]]:
-        """The one or two summed columns that add up to each feature."""
-        kind, sensor = feature(columns, self.size)
-        first = column(np.where(kind == VALUE, PREVIOUS, kind), sensor, self.size)
-        return [(first, np.ones(kind.shape, bool)), (column(STEP, sensor, self.size), kind == VALUE)]
+    def __post_init__(self) -> None:
+        self.pairing = Pairing(self.members)
+        self.sections = [Section(sums, self.tick) for sums in self.sums]
+        self._gather()
 
     @property
-    def independent(self) -> Floats:
-        """How many independent samples lie behind each feature. A slow sensor's values have few."""
-        roughness = np.minimum((self.spread[STEP] * self.scale[VALUE] / 2) ** 2, 1)
-        shares = np.where(np.arange(KINDS)[:, None] == STEP, 1, roughness)
-        shares[:, CLOCK] = 1
-        return np.asarray(1 + shares * np.append(self.samples, self.samples.max(initial=1)))
+    def home(self) -> Indices:
+        """The section of each sensor."""
+        return self.pairing.home
 
-    @cached_property
-    def innovations(self) -> Innovations:
-        p, own = self.size, np.arange(self.size, dtype=np.intp)
-        inputs = column(np.array([PREVIOUS, SINE, COSINE]), np.where([1, 0, 0], own[:, None], CLOCK), p)
-        used = np.column_stack([self.known, *[self.known & self.daily] * 2])
-        gram = self._covariance[inputs[:, :, None], inputs[:, None]] * (used[:, :, None] & used[:, None])
-        gram = gram + np.diag([0, 1e-3, 1e-3]) + np.eye(3) * ~used[:, None]  # a daily tick stops the clock
-        steps = column(STEP, own, p)
-        slopes = np.linalg.solve(gram, (self._covariance[steps[:, None], inputs] * used)[..., None])[..., 0]
+    def add(self, features: Floats, usable: Mask, read: Mask) -> None:
+        """Add rows of features, with the clock's column. `read` marks the readings in the first row."""
+        for members, sums in zip(self.members, self.sums, strict=True):
+            rows = features[:, :SUMMED].take(np.append(members, CLOCK), 2)
+            sums.add(rows.reshape(len(rows), -1), usable[members], read[members])
 
-        weights = slopes.astype(np.float32)
-        rows = self._covariance[steps]
-        for k in range(3):
-            rows -= weights[:, [k]] * self._covariance[inputs[:, k]]
-        joint = rows[:, steps]
-        for k in range(3):
-            joint -= rows[:, inputs[:, k]] * weights[:, k]
-        variance = np.maximum(joint.diagonal(), 1e-6 * self.spread[STEP, :-1] ** 2).astype(float)
-        scale = self.known / np.sqrt(np.where(self.known, variance, 1))
-        joint *= scale.astype(np.float32)
-        joint *= scale.astype(np.float32)[:, None]
-        joint = np.clip((joint + joint.T) / 2, -1, 1)
-        np.fill_diagonal(joint, 1)
-        return Innovations(inputs, slopes, scale, joint)
+    def discard(self, sensors: Mask) -> None:
+        """Let these sensors sit out the block."""
+        for k, _ in self.holding(sensors):
+            self.sums[k].usable &= ~sensors[self.members[k]]
 
-    def innovate(self, features: Floats) -> Floats:
+    def commit(self, sections: Iterable[int], memory: float) -> None:
+        """Train some sections on their blocks, and forget over `memory` samples."""
+        for k in sections:
+            if self.sums[k].commit(memory):
+                self.sections[k] = Section(self.sums[k], self.tick)
+        self._gather()
+
+    def arrange(self, source: Indices, home: Indices, founded: Iterable[SectionSums] = ()) -> None:
+        """Sensor k was `source[k]`, and is now in section `home[k]`. It keeps its sums only if it stays.
+
+        The sections beyond the present ones start with the `founded` sums, or else with none.
+        """
+        seeds, old = iter(founded), list(zip(self.members, self.sums, self.sections, strict=True))
+        self.members, self.sums, self.sections = [], [], []
+        for k in np.flatnonzero(np.bincount(home)).tolist():
+            members = np.flatnonzero(home == k)
+            if k < len(old):
+                before, sums, section = old[k]
+                if not np.array_equal(before, source[members]):
+                    sums.regroup(new_places(before, source[members]))
+                    section = Section(sums, self.tick)
+            else:
+                sums = next(seeds, None) or SectionSums.empty(len(members))
+                section = Section(sums, self.tick)
+            self.members.append(members)
+            self.sums.append(sums)
+            self.sections.append(section)
+        self.pairing = Pairing(self.members)
+        self._gather()
+
+    def holding(self, sensors: Mask) -> Iterator[tuple[int, Indices]]:
+        """Each section that has some of these sensors, and their places in it."""
+        for k in np.flatnonzero(np.bincount(self.home[sensors])).tolist():
+            yield k, np.flatnonzero(sensors[self.members[k]])
+
+    def innovate(self, features: Floats, clock: Floats) -> Floats:
         """The standardised innovations in rows of features."""
-        model, centred = self.innovations, features - self.mean
-        forecast = (centred.reshape(len(features), -1)[:, model.inputs] * model.slopes).sum(2)
-        return np.asarray((centred[:, STEP, :-1] - forecast) * model.scale)
-
-    @cached_property
-    def reference(self) -> Floats:
-        """The innovations' correlation, shrunk where it is faint: sampling noise would look like a change."""
-        measured, noise = self.innovations.correlation, (4 / self.samples).astype(np.float32)
         return np.asarray(
-            measured * np.maximum(1 - np.maximum(noise, noise[:, None]) / (measured**2 + 1e-9), 0)
+            (self.surplus(features) - clock[:, [SINE, COSINE]] @ self.slopes[1:]) * self.precision
         )
 
-    @cached_property
-    def peers(self) -> tuple[Indices, Floats]:
-        """For each sensor, the others whose innovations are most like its own, and those correlations."""
-        strength = abs(self.reference)
-        np.fill_diagonal(strength, 0)
-        near = np.argpartition(-strength, min(PREDICTORS, self.size - 1))[:, :PREDICTORS]
-        return near, np.take_along_axis(strength, near, 1)
+    def surplus(self, features: Floats) -> Floats:
+        """The steps in features, less their forecasts without the time of day."""
+        return np.asarray(
+            features[..., STEP, :] - self.intercept - self.slopes[0] * features[..., PREVIOUS, :]
+        )
 
-    @cached_property
-    def forest(self) -> Forest:
-        return self._forest(self.size)
+    def copies(self, resolution: Floats, sensor: int) -> Mask:
+        """The sensors that are the same probe as this one."""
+        members, same = self.members[self.home[sensor]], np.zeros(len(self.home), bool)
+        section = self.sections[self.home[sensor]]
+        same[members] = section.copies(resolution[members], self.pairing.rank[[sensor]])[0]
+        return same
 
-    def _forest(self, sensors: int) -> Forest:
-        """The lasso's forest of the innovations, at a λ that chance passes once in a thousand sites."""
-        chance = np.sqrt((4 * math.log(sensors + 1) + 14) / self.samples[:sensors])
-        return forest_lasso(self.innovations.correlation[:sensors, :sensors], np.minimum(chance, 1))
+    def _gather(self) -> None:
+        sections = self.sections
+        models = [section.innovations for section in sections]
+        both = list(zip(self.members, sections, strict=True))
+        self.mean: Floats = self._joined((each.mean[:, :-1] for each in sections), KINDS)
+        self.spread: Floats = self._joined((each.spread[:, :-1] for each in sections), KINDS)
+        self.scale: Floats = self._joined((each.scale[:, :-1] for each in sections), KINDS)
+        self.known: Mask = self._joined(each.known for each in sections) > 0
+        self.trained: Floats = self._joined(sums.trained for sums in self.sums)
+        self.intercept: Floats = self._joined(model.intercept for model in models)
+        self.slopes: Floats = self._joined((model.slopes.T for model in models), 3)
+        self.precision: Floats = self._joined(model.scale for model in models)
+        self.reference: Floats = self.pairing.pack(each.reference for each in sections)
+        # For each sensor, the others whose innovations are most like its own, and those correlations.
+        near = self._joined((members[each.peers[0].T] for members, each in both), PREDICTORS)
+        self.peers: Indices = near.T.astype(np.intp)
+        self.likeness: Floats = self._joined((each.peers[1].T for each in sections), PREDICTORS).T
+        edges = [members[np.array(each.forest[:2])] for members, each in both]
+        self.forest: Indices = np.concatenate([np.full((2, 0), NEW, np.intp), *edges], 1)  # 2×edges
 
-    def graph(self, sensors: int) -> Solution:
-        """The lasso's solution on the forest of the first so many columns."""
-        if self._graph is None:
-            forest = self.forest if sensors == self.size else self._forest(sensors)
-            self._graph = forest.solve(self.innovations.correlation[:sensors, :sensors])
-        return self._graph
-
-    def copies(self, resolution: Floats, sensors: Indices) -> Mask:
-        """For each of `sensors`, those that are the same probe: their steps differ only by rounding."""
-        rounding = (np.nan_to_num(resolution, posinf=0) * self.innovations.scale) ** 2 / 3
-        rounding *= rounding < 0.05  # a switch moves in step with many sensors that are not its copies
-        unexplained = 1 - self.innovations.correlation[sensors] ** 2
-        return np.asarray(unexplained <= 1e-5 + rounding + rounding[sensors, None])
-
-
-@dataclass(frozen=True)
-class Innovations:
-    inputs: Indices  # p×3 columns: the previous value, and the sine and cosine of the day
-    slopes: Floats  # p×3
-    scale: Floats  # 1 over the standard deviation, or 0 for a sensor that is not known
-    correlation: Floats  # p×p
+    def _joined(self, parts: Iterable[NDArray[Any]], *shape: int) -> Floats:
+        whole = np.empty((*shape, len(self.home)))
+        for members, part in zip(self.members, parts, strict=True):
+            whole[..., members] = part
+        return whole

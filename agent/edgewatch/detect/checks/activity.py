@@ -42,7 +42,7 @@ class Activity(Check):
         resting = is_stop(batch.features[:, [PREVIOUS, VALUE]]).any(1)
         notes = batch.notes[:, :, LEVEL]
         running = batch.news & (~resting | baseline.should_run(notes[:, RESIDUAL], notes[:, SCALE]))
-        steps = np.minimum(abs(batch.features[:, STEP]) * site.scale[STEP, :-1], tuning.robust) * running
+        steps = np.minimum(abs(batch.features[:, STEP]) * site.scale[STEP], tuning.robust) * running
         read = running.sum(0)
         seen = (read >= BATCH / 4) & site.known
         activity = np.log(steps.sum(0) / np.maximum(read, 1) + STILL) - self.habit
@@ -51,13 +51,18 @@ class Activity(Check):
         self.habit += activity * learns / np.clip(self.count, 1, tuning.block)
         seen &= self.count > 2
 
-        peers, correlations = site.peers
+        peers, correlations = site.peers, site.likeness
         own, source = np.arange(len(peers))[:, None], sensors.source
         weights = correlations**4 * (source[peers] != source[own])
         present = weights * (seen[peers] & sensors.believes(own, peers))
         # It shrinks with the share of the peers that is missing.
         excess = (present * (activity[own] - activity[peers])).sum(1) + ALONE * activity
         self.symptom = excess / (weights.sum(1) + ALONE) * seen
+
+    def rescale(self, old: Floats, new: Floats) -> None:
+        """Keep the habits, though the scale of the steps has gone from `old` to `new` at once."""
+        ratio = np.divide(new, old, out=np.ones_like(new), where=old * new > 0)
+        self.habit += np.log1p((ratio - 1) * np.maximum(1 - STILL * np.exp(-self.habit), 0))
 
     def reset(self, sensors: Mask) -> None:
         self.symptom[sensors] = 0

@@ -1,6 +1,7 @@
 """Two sensors of a kind each jump to the other's reading, and go on to fit better exchanged.
 
-Like sensors in like places differ too little for either to look wrong alone. The coincidence tells.
+Like sensors in like places differ too little for either to look wrong alone. The coincidence tells. The two
+must share a section.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ class Crossing:
         values = baseline.signals.last[pair]
         features[:, :, pair] = np.array((values, values[::-1]))[:, None]  # as if each had long been there
         features[:, STEP, pair] = 0
-        straight, exchanged = (baseline.fit.overall_residuals(features)[:, LEVEL, pair] ** 2).sum(1).tolist()
+        straight, exchanged = (baseline.fit.overall_residuals(features, LEVEL, pair) ** 2).sum(1).tolist()
         self.age += 1
         span = min(self.age, baseline.tuning.lag)
         self.straight += (straight - self.straight) / span
@@ -60,7 +61,7 @@ class Crossed(Check):
     strength: Floats = per_sensor(0.0)
 
     def measure(self, seen: Comparison, baseline: Baseline) -> Floats:
-        batch, scale, tuning = baseline.batch, baseline.site.scale[:, :-1], baseline.tuning
+        batch, scale, tuning = baseline.batch, baseline.site.scale, baseline.tuning
         if some(leapt := abs(seen.step) * scale[STEP] > tuning.leap):
             pace = np.maximum(scale[STEP] / np.sqrt(baseline.signals.skipped + 1), scale[VALUE])
             leapt &= abs(seen.step) * pace > tuning.leap
@@ -68,8 +69,12 @@ class Crossed(Check):
             leapt &= ~baseline.signals.often_rests_at(np.array((seen.value, seen.value - seen.step))).any(0)
             self.leaps[0, leapt] = batch.count
             self.leaps[1:, leapt] = np.array((seen.value - seen.step, seen.value, pace))[:, leapt]
-            if len(recent := np.flatnonzero(self.leaps[0] > batch.count - TOGETHER)) > 1:
-                self._match(recent, baseline)
+            site = baseline.site
+            for k, places in site.holding(
+                (self.leaps[0] > batch.count - TOGETHER) & site.pairing.with_any(leapt)
+            ):
+                if len(places) > 1:
+                    self._match(site.members[k][places], baseline)
         if self.followed:
             self.followed = [crossing for crossing in self.followed if crossing.holds(baseline)]
             self.strength[:] = 0

@@ -31,7 +31,7 @@ class Stuck(Check):
             # The end of its range may be a limit that it has not met before.
             counted = (news & ~baseline.signals.often_rests_at(seen.value)) * (1 - 0.75 * seen.resting)
             # A repeat is unlikely where a step was called for, and in a sensor that hardly ever repeats.
-            resolution = math.sqrt(12) * baseline.local_sums.rounding
+            resolution = math.sqrt(12) * baseline.regressions.sums.rounding
             called = np.minimum(abs(seen.residual[MOTION]) / np.maximum(seen.scale[MOTION], resolution), 2)
             rare = np.maximum(1 - self.habit / RARE, 0.1)
             self.missed = (self.missed + counted * (called + rare)) * repeated

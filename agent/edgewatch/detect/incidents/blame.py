@@ -35,10 +35,10 @@ def accuse(detector: Detector, alarm: Finding) -> tuple[list[int], bool]:
 def suspects(detector: Detector, alarmed: int, partner: int | None) -> Indices:
     """The sensors that could be behind an alarm. One with wide limits can be, without a score of its own."""
     alone = np.arange(len(detector.score)) == alarmed
-    near = detector.baseline.related(alone)
+    near = detector.baseline.regressions.related(alone)
     near[alarmed if partner is None else partner] = True
     found = np.flatnonzero(near & detector.sensors.judged & ~detector.sensors.blamed)
-    rank = detector.score + FAINT * detector.baseline.predictors(alone)
+    rank = detector.score + FAINT * detector.baseline.regressions.predictors(alone)
     return found[np.argsort(-rank[found], kind="stable")[:MOST]]
 
 
@@ -66,12 +66,14 @@ def second_opinion(detector: Detector, suspect: int) -> tuple[Floats, float]:
     Returns the share of each sensor's residuals that is left, and how much likelier the others' samples are.
     """
     baseline, without = detector.baseline, probes(detector, suspect)
-    shares, others = 1.0 - without, np.flatnonzero(baseline.dependants(without) & ~without)
+    shares, others = 1.0 - without, np.flatnonzero(baseline.regressions.dependants(without) & ~without)
     if not len(others):
         return shares, 0.0
     (before, narrow), (after, wide) = (
         _fit(
-            detector, others, baseline.fit_of(others, detector.sensors, each).compare(baseline.batch.whole())
+            detector,
+            others,
+            baseline.regressions.fit_of(others, detector.sensors, each).compare(baseline.batch.whole()),
         )
         for each in (None, without)
     )
@@ -94,12 +96,15 @@ def are_tied(detector: Detector, pair: Indices, margin: float) -> bool:
     It takes a much wider one if the value of each is known almost only from the other.
     """
     baseline, tie = detector.baseline, detector.tuning.tie
-    lost = (baseline.fit_of(pair[[k]], detector.sensors, probes(detector, pair[1 - k])).lost for k in (0, 1))
+    lost = (
+        baseline.regressions.fit_of(pair[[k]], detector.sensors, probes(detector, pair[1 - k])).lost
+        for k in (0, 1)
+    )
     return margin < tie or (margin < 4 * tie and all(share[LEVEL, 0] > 0.8 for share in lost))
 
 
 def probes(detector: Detector, sensor: int) -> Mask:
     """A sensor and its copies."""
-    same: Mask = detector.baseline.site.copies(detector.baseline.signals.resolution, np.array([sensor]))[0]
+    same = detector.baseline.site.copies(detector.baseline.signals.resolution, sensor)
     same[sensor] = True
     return same

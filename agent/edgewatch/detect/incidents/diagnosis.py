@@ -9,7 +9,7 @@ import numpy as np
 
 from edgewatch.detect.arrays import PerSensor
 from edgewatch.detect.baseline.features import VALUE
-from edgewatch.detect.checks.pairs import Window
+from edgewatch.detect.checks.window import Window
 from edgewatch.detect.incidents import wording
 from edgewatch.detect.incidents.blame import blame
 from edgewatch.detect.incidents.context import Context
@@ -93,7 +93,7 @@ class Diagnosis(PerSensor):
             departure,
             distance,
             math.sqrt(profile.mean(STEPS, first) / GAUSSIAN),
-            detector.baseline.main_predictor(first) if partner is None else partner,
+            detector.baseline.regressions.main_predictor(first) if partner is None else partner,
             members[1] if self.tied and len(members) > 1 else None,
         )
         return replace(event, summary=wording.describe(event, culprit, context))

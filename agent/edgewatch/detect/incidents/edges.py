@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewatch.detect.arrays import NEW, Floats, Mask
-from edgewatch.detect.checks.pairs import Pairs, Window
+from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.checks.window import Window
 from edgewatch.detect.detector import PAIRS, Detector
 from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.tuning import BATCH, Tuning
@@ -69,25 +70,26 @@ def sudden_edges(
     current = ~np.isin(np.arange(len(core)), sensors.original) & ~np.isin(
         sensors.source, sensors.source[members]
     )
-    near = np.flatnonzero(
-        detector.baseline.related(core) & (members | current) & (window.present >= window.count / 4)
-    )
-    rank = 4 * members + 2 * core + np.minimum(detector.score, 1)
-    chosen = np.sort(near[np.argsort(-rank[near], kind="stable")[:NEIGHBOURHOOD]])
+    eligible = detector.baseline.regressions.related(core) & (members | current)
+    near = np.flatnonzero(eligible[window.sensors] & (window.present >= window.count / 4))
+    rank = (4 * members + 2 * core + np.minimum(detector.score, 1))[window.sensors]
+    places = np.sort(near[np.argsort(-rank[near], kind="stable")[:NEIGHBOURHOOD]])
+    chosen, site = window.sensors[places], detector.baseline.site
     if len(chosen) < 2:
         return []
-    own, other, square = members[chosen], stirred[chosen], np.ix_(chosen, chosen)
+    own, other = members[chosen], stirred[chosen]
     reported = np.zeros((len(chosen),) * 2, bool)
     for a, b in known:
         reported[np.ix_(chosen == a, chosen == b)] = True
     _, lasting, latest = detector.vertices.among(chosen)
     nominated = np.maximum(abs(latest - lasting), abs(latest - lasting).T) >= tuning.nomination
     eligible = (own[:, None] | own | (other[:, None] & other)) & nominated | reported | reported.T
-    bar = np.where(eligible, tuning.edge * pairs.dispersion()[square], np.inf)
-    present = window.present[chosen]
+    bar = np.where(eligible, tuning.edge * site.pairing.square(pairs.dispersion, chosen, 1), np.inf)
+    present = window.present[places]
     counts = np.outer(present, present) / window.count
     np.fill_diagonal(counts, present)
-    correlation, moment = detector.baseline.site.reference[square], window.products[square] / counts
+    correlation = site.pairing.square(site.reference, chosen) + np.eye(len(chosen))
+    moment = window.products[np.ix_(places, places)] / counts
     moved = changed_edges(correlation, moment, float(counts.mean()), bar, reported, tuning)
     return [edge._replace(a=int(chosen[edge.a]), b=int(chosen[edge.b])) for edge in moved]
 

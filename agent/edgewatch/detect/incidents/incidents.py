@@ -65,7 +65,7 @@ class Incidents(PerSensor):
             events += self.advance(wearing, wear.follow(wearing, context), context)
         if some(wear.reference.score >= 1):
             growing = [each.number for each in self.sudden.open if each.is_growing(detector)]
-            drifting = detector.baseline.related(np.isin(detector.sensors.incident, growing))
+            drifting = detector.baseline.regressions.related(np.isin(detector.sensors.incident, growing))
             if (culprit := wear.culprit(detector, drifting)) is not None:
                 wear.open.append(Wearing(self._first_event(wear.onset(culprit, context), context), [culprit]))
                 events += self.advance(wear.open[-1], "shows", context)
@@ -128,20 +128,20 @@ class Incidents(PerSensor):
                 events += self.advance(incident, "calm", context) + self.advance(incident, cause, context)
         return events
 
-    def change_columns(self, source: Indices, detector: Detector) -> None:
-        """Regroup the detector and the incidents together."""
+    def change_columns(self, source: Indices, detector: Detector, beside: Indices | None = None) -> None:
+        """Regroup the detector and the incidents together. See `Detector.change_columns`."""
         if not np.array_equal(source, np.arange(len(detector.score))):
-            detector.regroup(source)
+            detector.change_columns(source, beside)
             self.regroup(source)
 
     def rename(self, names: Mapping[str, str]) -> None:
         for patterns in (self.sudden.harmless.patterns, *(ended.patterns for ended in self.ended)):
             patterns.update({names[old]: patterns.pop(old) for old in names if old in patterns})
 
-    def restart(self, sensors: Mask, detector: Detector) -> None:
+    def restart(self, sensors: Mask, detector: Detector, beside: Indices | None = None) -> None:
         """Let these columns learn afresh, with new references, unless an incident blames them."""
         if some(sensors := sensors & ~detector.sensors.blamed):
-            detector.restart(sensors)
+            detector.restart(sensors, beside)
             self.wear.reference.regroup(np.where(sensors, NEW, np.arange(len(sensors), dtype=np.intp)))
 
     def _follow(self, incident: Incident, context: Context) -> list[Event]:
@@ -173,7 +173,7 @@ class Incidents(PerSensor):
             for each in self.sudden.open:
                 if np.isin(detector.sensors.original[outdated], each.members).any():
                     each.grown = each.age
-            detector.reset(detector.baseline.related(outdated) & ~detector.sensors.blamed)
+            detector.reset(detector.baseline.regressions.related(outdated) & ~detector.sensors.blamed)
             self.change_columns(np.flatnonzero(~outdated), detector)
             return []
         if wearing := self.wear.host(alarm.sensor, detector):
@@ -192,7 +192,8 @@ class Incidents(PerSensor):
     def _add_stand_ins(self, members: list[int], detector: Detector) -> None:
         if members:
             columns = len(detector.score)
-            self.change_columns(np.array([*range(columns), *[NEW] * len(members)], np.intp), detector)
+            source = np.array([*range(columns), *[NEW] * len(members)], np.intp)
+            self.change_columns(source, detector, np.array([*range(columns), *members], np.intp))
             quantity = detector.baseline.signals.quantity
             detector.sensors.original[columns:], quantity[columns:] = members, quantity[members]
 

@@ -27,7 +27,7 @@ def outdated(detector: Detector, alarm: Finding, incidents: list[Incident]) -> M
     alarmed = np.arange(len(sensors.original)) == alarm.sensor
     recovering = np.isin(sensors.incident, [each.number for each in incidents if each.stage == "recovering"])
     found: Mask = np.zeros_like(alarmed)
-    stirred = detector.baseline.related(alarmed) & (detector.score >= detector.tuning.calm / 2)
+    stirred = detector.baseline.regressions.related(alarmed) & (detector.score >= detector.tuning.calm / 2)
     misfit = surprise(batch.z()[batch.ages <= max(alarm.onset, 2)]).sum((0, 1))
     for column in np.flatnonzero(stirred & (sensors.original != NEW) & ~sensors.blamed).tolist():
         older = sensors.lineage(column)[1:]

@@ -21,8 +21,10 @@ from edgewatch.detect.incidents.profile import Profile
 from edgewatch.detect.tuning import BATCH, DAY
 from edgewatch.events import Event
 
-SPREADING = 3  # members from which an incident takes in any related alarm
-MOST = 8  # incidents whose edges are still sought; each keeps a p×p sum
+SPREADING = (
+    3  # members from which an incident takes in any related alarm, and sections from which it is site-wide
+)
+MOST = 8  # incidents whose edges are still sought, beyond which a new alarm joins the latest
 ADOPTED = 256  # samples for which an incident from a newer state waits for evidence
 
 
@@ -49,8 +51,8 @@ class Sudden(PerSensor):
                 incident.peak, incident.worsened = peak, incident.age
             if incident.age > detector.tuning.settled:
                 diagnosis.window = None
-            elif diagnosis.window and (latest := detector.check(Pairs).latest):
-                diagnosis.window.add(latest)
+            elif diagnosis.window:
+                diagnosis.window.add(detector.check(Pairs).rows)
         self.profile.add(batch, weights * exposure.rows * (exposure.remaining > 1 / 2))
 
     def answer(self, alarm: Finding, event: Event, context: Context) -> Incident | None:
@@ -63,7 +65,7 @@ class Sudden(PerSensor):
         if host := next((i for i in self.open if _same_fault(i, members[0], alarm, detector)), last_resort):
             self._enlist(host, members, alarm.onset, context)
             return None
-        incident = self._begin(event, alarm.onset, detector)
+        incident = self._begin(event, alarm.onset, members, detector)
         incident.diagnosis.tied = tied
         self._enlist(incident, members, alarm.onset, context)
         incident.lull = self._lull(members[0], detector)
@@ -80,15 +82,17 @@ class Sudden(PerSensor):
     def adopt(self, incident: Incident | None, event: Event, listed: list[int], context: Context) -> None:
         """Make an incident, or a new one, agree with an event that names the sensors `listed`."""
         detector = context.detector
-        incident = incident or self._begin(event, 0, detector)
+        incident = incident or self._begin(event, 0, listed, detector)
         incident.event, incident.stage, incident.shown = event, "showing", incident.age + ADOPTED
         incident.diagnosis.pause = max(incident.diagnosis.pause, ADOPTED)
         self._enlist(incident, [k for k in listed if not detector.sensors.blamed[k]], 0, context)
         if not incident.members:
             self.release(incident, detector)
 
-    def _begin(self, event: Event, took: float, detector: Detector) -> Incident:
-        diagnosis = Diagnosis(detector.check(Pairs).since(took), took > 2 * BATCH)
+    def _begin(self, event: Event, took: float, members: list[int], detector: Detector) -> Incident:
+        site = detector.baseline.site
+        section = np.flatnonzero(np.isin(site.home, site.home[members[:1]]))
+        diagnosis = Diagnosis(detector.check(Pairs).since(took, section), took > 2 * BATCH)
         number = 1 + max((incident.number for incident in self.open), default=0)
         self.open.append(Incident(number, event, diagnosis, took, np.zeros(len(detector.score), bool)))
         return self.open[-1]
@@ -100,13 +104,13 @@ class Sudden(PerSensor):
             return
         detector.sensors.incident[new] = incident.number
         incident.members += sensors
-        incident.near |= detector.baseline.related(new)
+        incident.near |= detector.baseline.regressions.related(new)
         incident.grown = incident.age
         self.profile.start(new, detector.baseline.batch, took)
         detector.evidence.start_peaks(new)
         detector.exposure.start(new, took, detector.baseline)
         detector.refit()
-        victims = detector.baseline.dependants(new) & ~detector.sensors.blamed
+        victims = detector.baseline.regressions.dependants(new) & ~detector.sensors.blamed
         detector.evidence.reset(victims)
         detector.score[victims] = 0
         self.taint(context)
@@ -148,7 +152,7 @@ class Sudden(PerSensor):
         sensors.incident[members] = 0
         sensors.tainted &= bool(self.open)
         detector.refit()
-        detector.reset(detector.baseline.related(members) & ~sensors.blamed)
+        detector.reset(detector.baseline.regressions.related(members) & ~sensors.blamed)
 
 
 def _free_partner(members: list[int], detector: Detector) -> list[int]:
@@ -161,12 +165,16 @@ def _free_partner(members: list[int], detector: Detector) -> list[int]:
 
 def _same_fault(incident: Incident, culprit: int, alarm: Finding, detector: Detector) -> bool:
     """Whether an alarm that points to this culprit belongs to an incident."""
-    if alarm.onset >= incident.age - BATCH / 2:
+    site, older = detector.baseline.site, alarm.onset >= incident.age - BATCH / 2
+    homes = set(site.home[incident.members].tolist())
+    if site.home[culprit] not in homes and len(homes) < SPREADING:  # only a common onset ties them
+        return older and alarm.onset <= incident.age + incident.took + BATCH / 2
+    if older:
         return True
     size, related = len(incident.members), bool(incident.near[culprit])
     if related and incident.is_growing(detector) and stand_ins.is_gradual(alarm):
         return True
     since = incident.age - incident.grown
-    upset = size >= max(2 * SPREADING, len(incident.near) / 10)
+    upset = size >= max(2 * SPREADING, site.pairing.sizes[site.home[culprit]] / 10)
     spreading = related and (size >= SPREADING or since < 4 * BATCH)
     return since < detector.tuning.quarantine and (upset or spreading)

@@ -48,8 +48,10 @@ class Wear(PerSensor):
             gone[sensors.original[sensors.original != NEW]] = True
             reference.drop(reference.rests_on(gone) & ~gone)
         due = sensors.judged & ~reference.taken & ~sensors.tainted
-        due &= baseline.site_sums.trained * baseline.tick >= detector.tuning.reference_age
-        if some(due) and some(due := due & ~baseline.impaired & (baseline.unfamiliar[LEVEL] < 1 / 2)):
+        due &= baseline.site.trained * baseline.tick >= detector.tuning.reference_age
+        if some(due) and some(
+            due := due & ~baseline.regressions.impaired & (baseline.regressions.unfamiliar[LEVEL] < 1 / 2)
+        ):
             reference.take(due, baseline, detector.evidence.wander())
             detector.vertices.take(due, baseline.site, sensors.ready & ~sensors.blamed)
 
@@ -83,7 +85,7 @@ class Wear(PerSensor):
     def host(self, sensor: int, detector: Detector) -> Wearing | None:
         """The open incident that a slow change of this sensor belongs to."""
         alone = np.arange(len(detector.score)) == sensor
-        near = detector.baseline.related(alone) | self.reference.rests_on(alone)
+        near = detector.baseline.regressions.related(alone) | self.reference.rests_on(alone)
         near[self.reference.parents[sensor][self.reference.parents[sensor] != CLOCK]] = True
         return next((incident for incident in self.open if near[incident.members].any()), None)
 
@@ -107,7 +109,7 @@ class Wear(PerSensor):
         elif cause == "stayed calm" and reference.score[incident.members[0]] >= tuning.calm:
             # The repair was sudden, and the baseline has learned the worn machine.
             reference.reset(reference.rests_on(members))
-            detector.reset(detector.baseline.related(members) & ~detector.sensors.blamed)
+            detector.reset(detector.baseline.regressions.related(members) & ~detector.sensors.blamed)
             detector.restart(members & ~detector.sensors.blamed)
 
     def onset(self, sensor: int, context: Context) -> float:

@@ -9,20 +9,22 @@ from typing import cast
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats
+from edgewatch.detect.arrays import NEW, Floats, Indices
 from edgewatch.detect.baseline.baseline import Baseline
 from edgewatch.detect.baseline.clock import DayClock
 from edgewatch.detect.baseline.features import CLOCK, COSINE, LAG, ONE, PREVIOUS, SINE, STEP, SUMMED, column
 from edgewatch.detect.baseline.local_sums import LEARNED
 from edgewatch.detect.baseline.moments import Span
-from edgewatch.detect.baseline.site import Site
+from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.calibration import HIGHEST, limits
 from edgewatch.detect.checks.pairs import Pairs
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.evidence import CHANNELS, NOISE, SIGNED, SPAN
 from edgewatch.detect.incidents.sudden import ADOPTED
+from edgewatch.detect.layout.links import KEPT, USEFUL
+from edgewatch.detect.layout.placement import grouped, machines, packed, with_newcomers
 from edgewatch.detect.monitor import Monitor
-from edgewatch.detect.tuning import BATCH, TUNING
+from edgewatch.detect.tuning import BATCH, LARGEST, TUNING
 from edgewatch.graph.covariance import RunningCovariance
 from edgewatch.state.format1.tree import Tree
 from edgewatch.state.monitor import MONITOR
@@ -66,10 +68,20 @@ def _incident(old: Tree, number: int, new: Monitor) -> Tree:
     shown, members = old["age"] + ADOPTED, np.flatnonzero(old["members"]).tolist()
     places = {name: place for place, name in enumerate(old["order"])}
     waiting = {"review": shown, "pause": max(old["pause"], ADOPTED)}
+    home, window = new._detector.baseline.site.home, old["window"]
+    if window:
+        own = np.flatnonzero(np.isin(home, home[members[:1]]))
+        window = window | {
+            "sensors": own,
+            "products": window["products"][np.ix_(own, own)],
+            "present": window["present"][own],
+        }
     return old | {
         "number": number,
-        "diagnosis": old | waiting | {"gradual": bool(old["took"] > 2 * BATCH), "tied": False},
-        "near": new._detector.baseline.related(old["members"]),
+        "diagnosis": old
+        | waiting
+        | {"window": window, "gradual": bool(old["took"] > 2 * BATCH), "tied": False},
+        "near": new._detector.baseline.regressions.related(old["members"]),
         "members": sorted(members, key=lambda k: places.get(new.names[k], len(places))),
         "stage": "showing",
         "voice": "published",
@@ -86,14 +98,12 @@ def _detector(old: Tree, new: Detector) -> None:
     sensors, pairs = new.sensors, new.check(Pairs)
     sensors.context, sensors.ready, sensors.modelled = old["context"], old["ready"], old["modelled"]
     new.maturity, new.run = old["maturity"], old["aim"][0]
-    pairs.scatter, pairs.looks = (
-        old["pairs"]["wander"]["scatter"],
-        old["pairs"]["wander"]["looks"].astype(float),
-    )
-    pairs.scatter[pairs.scatter == 0] = 1
-    pairs.bursts /= np.maximum(old["evidence"]["limits"]["tame"], 0.5) ** 4
     _signals(old["baseline"], new.baseline)
     _sums(old["baseline"]["training"], new)
+    wander = old["pairs"]["wander"]
+    pairs.scatter, pairs.looks = wander["scatter"][tuple(pairs.pairing.ends)], wander["looks"].astype(float)
+    pairs.scatter[pairs.scatter == 0] = 1
+    pairs.bursts /= np.maximum(old["evidence"]["limits"]["tame"], 0.5) ** 4
     sensors.away = old["baseline"]["away"]
     _history(old["evidence"], new)
     new.calibrate()
@@ -114,22 +124,53 @@ def _signals(old: Tree, new: Baseline) -> None:
 
 def _sums(old: Tree, new: Detector) -> None:
     baseline, share = new.baseline, WEIGHT / max(old["weight"].max(initial=0), WEIGHT)
-    site_sums, local_sums = baseline.site_sums, baseline.local_sums
-    site_sums.moments.spans = [
-        Span(_moments(s["moments"], share), s["covered"]) for s in old["moments"]["spans"]
-    ]
-    site_sums.trained, site_sums.weight, site_sums.presence[:] = old["trained"], old["weight"] * share, 1
-    baseline.site = Site(site_sums, baseline.tick)
-    if baseline.site.known.any():
-        baseline.choose(np.flatnonzero(baseline.site.known), new.sensors, site_sums.weight.max())
+    site, regressions, p = baseline.site, baseline.regressions, len(new.score)
+    home, founded = np.zeros(p, np.intp), []
+    for k, members in enumerate(_sections(old["moments"]["spans"], p), len(site.members)):
+        sums = SectionSums.empty(len(members))
+        for span in old["moments"]["spans"]:
+            if (covered := span["covered"][members]).sum() > sum(
+                s.covered.sum() for s in sums.moments.spans[-1:]
+            ):
+                sums.moments.spans.append(Span(_moments(span["moments"], members, share), covered))
+        sums.trained, sums.weight, home[members] = old["trained"][members], old["weight"][members] * share, k
+        founded.append(sums)
+    new.arrange(np.arange(p, dtype=np.intp), home, founded)
+    baseline.presence[:] = 1
+    if site.known.any():
+        baseline.choose(site.known, new.sensors, old["weight"].max() * share)
+        regressions.refit(new.sensors)
         errors = MEAN_ERROR * np.sqrt(baseline.fit.variance[..., -1]) * baseline.fit.unit
-        local_sums.errors[LEARNED] = np.stack((np.ones_like(errors), errors), -1)[:, :, None] * TUNING.block
-        baseline.choice_due[:] = WEIGHT / 4
+        regressions.sums.errors[LEARNED] = (
+            np.stack((np.ones_like(errors), errors), -1)[:, :, None] * TUNING.block
+        )
+        regressions.choice_due[:] = WEIGHT / 4
 
 
-def _moments(old: Tree, share: float) -> RunningCovariance:
+def _sections(spans: list[Tree], p: int) -> list[Indices]:
+    """Of a large site, by the strongest correlations of each sensor's steps, and then of its values."""
+    if p <= LARGEST or not spans:
+        return grouped(with_newcomers(np.full(p, NEW, np.intp), 0)) if p else []
+    moments, ends, strengths = spans[0]["moments"], [], []
+    for first, weight in (0, 1.0), (p, 0.1):
+        covariance = moments["covariance"][first : first + p, first : first + p]
+        spread = np.sqrt(np.maximum(covariance.diagonal(), 1e-30))
+        strength = abs(covariance) / spread / spread[:, None] * ~np.eye(p, dtype=bool)
+        near = np.argpartition(-strength, KEPT)[:, :KEPT]
+        own, place = np.nonzero((found := np.take_along_axis(strength, near, 1)) > USEFUL)
+        ends.append((own, near[own, place]))
+        strengths.append(weight * found[own, place])
+    numbers = machines(
+        np.hstack(ends), np.concatenate(strengths), np.arange(p, dtype=np.intp), np.zeros(p, bool)
+    )
+    return packed(grouped(numbers))
+
+
+def _moments(old: Tree, sensors: Indices, share: float) -> RunningCovariance:
     """The old columns were [steps, previous values, sine, cosine]. A lag follows from a sensor's inertia."""
-    p, covariance, rate = len(old["mean"]) // 2 - 1, old["covariance"], 1 / TUNING.lag
+    total, p, rate = len(old["mean"]) // 2 - 1, len(sensors), 1 / TUNING.lag
+    columns = np.concatenate((sensors, total + sensors, [2 * total, 2 * total + 1]))
+    covariance = old["covariance"][np.ix_(columns, columns)]
     own, variance = np.arange(p, dtype=np.intp), covariance.diagonal()[p : 2 * p]
     memory = (1 - rate) * np.clip(1 - covariance.diagonal()[:p] / np.maximum(2 * variance, 1e-30), 0, 1)
     slope, spread = rate / (1 - memory), rate / (2 - rate) * (1 + memory) / (1 - memory)
@@ -139,7 +180,7 @@ def _moments(old: Tree, share: float) -> RunningCovariance:
     source[column(STEP, own, p)], source[column(PREVIOUS, own, p)], source[lags] = own, p + own, p + own
     source[column(np.array([SINE, COSINE]), CLOCK, p)] = 2 * p, 2 * p + 1
     factor[lags], factor[one] = slope, 0
-    mean, wider = old["mean"][source], covariance[np.ix_(source, source)]
+    mean, wider = old["mean"][columns[source]], covariance[np.ix_(source, source)]
     wider *= factor
     wider *= factor[:, None]
     mean[one], wider[lags, lags] = 1, spread * variance

@@ -1,4 +1,4 @@
-"""The sums over all sensors together, from which predictors are chosen and the graph is drawn."""
+"""The sums over all sensors of a section, from which predictors are chosen and the graph is drawn."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import Floats, Indices, Mask, PerSensor, add_products, per_sensor, regrouped
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, PerSensor, mirror, per_sensor, regrouped, some
 from edgewatch.detect.baseline.features import SUMMED, summed_source
-from edgewatch.detect.baseline.moments import Moments
+from edgewatch.detect.baseline.moments import Moments, Span
 from edgewatch.detect.tuning import BATCH
 from edgewatch.graph.covariance import RunningCovariance
 
@@ -16,7 +16,7 @@ WARM_UP = 2 * BATCH  # samples that only give a sensor a scale: nothing could ye
 
 
 @dataclass
-class SiteSums(PerSensor):
+class SectionSums(PerSensor):
     """A block's sums are taken from its first row, so that float32 is enough."""
 
     moments: Moments = field(default_factory=Moments)
@@ -27,22 +27,35 @@ class SiteSums(PerSensor):
     usable: Mask = per_sensor(False)  # in the block
     trained: Floats = per_sensor(0.0)  # samples in the moments
     weight: Floats = per_sensor(0.0)  # the same, less what has been forgotten
-    presence: Floats = per_sensor(0.0)  # the recent share of samples with a reading
 
-    def add(self, rows: Floats, usable: Mask, presence: Floats) -> None:
-        """Add rows of features. A sensor that is not `usable` sits out the whole block."""
+    @classmethod
+    def empty(cls, sensors: int) -> SectionSums:
+        sums = cls()
+        sums.regroup(np.full(sensors, NEW, np.intp))
+        return sums
+
+    @classmethod
+    def seeded(cls, moments: RunningCovariance, samples: int) -> SectionSums:
+        """Sums that start from the `moments` of the latest so many `samples`."""
+        sums = cls.empty(len(moments.mean) // SUMMED - 1)
+        sums.moments.spans = [Span(moments, np.ones_like(sums.usable))]
+        sums.trained[:], sums.weight[:] = samples, moments.count
+        return sums
+
+    def add(self, rows: Floats, usable: Mask, read: Mask) -> None:
+        """Add rows of features. A sensor that is not `usable` sits out the whole block.
+
+        So does a new one, unless the block's first row has its reading.
+        """
+        if not some(usable):
+            return
         if not self.count:
-            self.origin, self.usable = rows[0].copy(), usable.copy()
+            self.origin, self.usable = rows[0].copy(), (self.trained > WARM_UP) | read
         self.usable &= usable
-        self.presence += (presence - self.presence) * usable / np.clip(self.trained / BATCH, 1, BATCH)
         rows = (rows - self.origin).astype(np.float32)
         self.total += rows.sum(0)
-        add_products(self.products, rows)
+        self.products += rows.T.copy() @ rows
         self.count += len(rows)
-
-    def discard(self) -> None:
-        """Drop the block."""
-        self.total[:] = self.products[:] = self.count = 0
 
     def commit(self, memory: float) -> bool:
         """Train on the block, and forget over `memory` samples. Says whether it was of use."""
@@ -54,15 +67,15 @@ class SiteSums(PerSensor):
             counted = self.usable | (self.moments.established & (self.trained > WARM_UP))
             self.weight = np.where(counted, self.weight * keep + self.count, self.weight)
             self.trained += self.count * counted
-        self.discard()
+        self.total[:] = self.products[:] = self.count = 0
         return useful
 
     def _block(self) -> RunningCovariance:
         """Turn the products into a covariance, in place."""
         mean = self.total / self.count
-        self.products /= -self.count
-        add_products(self.products, mean.astype(np.float32)[None])
-        self.products *= -1
+        mirror(self.products)
+        self.products /= self.count
+        self.products -= np.outer(*[mean.astype(np.float32)] * 2)
         return RunningCovariance(mean + self.origin, self.products, np.full((1, 1), self.count, np.float32))
 
     def regroup(self, source: Indices) -> None:

@@ -1,0 +1,1 @@
+"""Finds the machines of a large site, and keeps each within one section."""
