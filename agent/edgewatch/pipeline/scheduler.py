@@ -63,7 +63,7 @@ class Scheduler:
                 group.metronome.restart(time)
         if abs(gap) > TOLERANCE:
             for sensor in roster.registry.sensors:
-                sensor.times = series(moment + gap for moment in sensor.times)
+                sensor.times = series([moment + gap for moment in sensor.times])
                 sensor.seen, sensor.lag = sensor.seen + gap, Lag()
         roster.silences.shift(gap)
         roster.silences.next_check = time

@@ -8,6 +8,7 @@ import math
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -45,6 +46,7 @@ FIRST_TICK = 0.1  # seconds; paces the loop until the sensors have a tick
 IDLE = 0.5  # seconds at most between turns
 LONG_TURN = 0.15  # seconds
 HEARTBEAT = 1.0  # seconds between two signs of life to systemd
+OFFER_PERIOD = 1.0  # seconds between looks for a model from `edgewatch learn`
 LOOK_WAIT = 3.0  # seconds that an HTTP client waits for the end of a turn
 PAUSES_KEPT = 300  # heartbeats over which the longest pause is reported
 AMBIGUOUS = "on this broker an empty request looks like the removal of a retained one; send {}"
@@ -82,8 +84,10 @@ class Daemon(ExitStack):
         self._topics = Topics(settings.name)
         self._pauses = deque([0.0], PAUSES_KEPT)
         self._pacer, self._nap = Pacer(), 0.0
-        self._waiting = self._put_off = self._was_connected = False
+        self._waiting = self._was_connected = False
+        self._chores: list[Callable[[], None]] = []  # that a long turn has left to the next
         self._heartbeat = self.clock.monotonic()
+        self._offer_due = 0.0  # real time, since another process leaves the file
         self._phase = ""
         self._notices: tuple[str, ...] = ()
         self._logged: deque[str] = deque(maxlen=4)  # one fault can show as several errors in turn
@@ -114,10 +118,7 @@ class Daemon(ExitStack):
         self._turn_started = started = self.clock.monotonic()
         with self._lock:
             self._watch(self.clock.gap())
-            # After a refit, chores wait for the next turn, so that two long jobs do not make one pause.
-            self._put_off = not self._put_off and self.clock.monotonic() - started > LONG_TURN
-            if not self._put_off:
-                self._chores(started)
+            self._do_chores(started)
             self._pauses[-1] = max(self._pauses[-1], self.clock.monotonic() - started)
             self._report(started)
 
@@ -186,9 +187,20 @@ class Daemon(ExitStack):
             self._announcer.hurry(new_model=True)
             log.info("The phase is now: %s", self._phase)
 
-    def _chores(self, now: float) -> None:
-        if self.state.take_learned():
-            self._announcer.hurry(new_model=True)
+    def _do_chores(self, started: float) -> None:
+        """A long turn leaves chores to the next, which does one at least. So long jobs do not add up."""
+        if self._chores:
+            self._chores.pop(0)()
+        else:
+            self._chores = [self._take_requests, self._publish, self.state.save_due]
+        while self._chores and self.clock.monotonic() - started <= LONG_TURN:
+            self._chores.pop(0)()
+
+    def _take_requests(self) -> None:
+        if time.monotonic() >= self._offer_due:
+            self._offer_due = time.monotonic() + OFFER_PERIOD
+            if self.state.take_learned():
+                self._announcer.hurry(new_model=True)
         if requests := self._requests():
             with suppress(Busy):
                 self._answer(requests[0])
@@ -197,6 +209,9 @@ class Daemon(ExitStack):
             with suppress(Busy):
                 self._page_requests.answer(partial(self._obey, "page"))
         self._answer_slow()
+
+    def _publish(self) -> None:
+        now = self.clock.monotonic()
         self._announcer.announce_actions(self.state.unannounced)
         if self._notifier.step():
             self.state.saver.changed("journal")
@@ -207,7 +222,6 @@ class Daemon(ExitStack):
             self._announcer.announce(snapshot, self.health(), now)
         if self._sender.deliver(self.state.journal, now):
             self.state.saver.changed("journal")
-        self.state.save_due()
 
     def _requests(self) -> list[Message]:
         """They wait for a checkpoint, and while the broker takes no output, or responses would pile up."""

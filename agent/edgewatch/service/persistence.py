@@ -116,7 +116,7 @@ class Persistence:
         """Save what a snapshot shows to be new: a learned group, an acknowledgement, a pause or a mute."""
         before, self._learned = self._learned, self.pipeline.roster.learned
         if self._learned - before:
-            self.saver.save("model")
+            self.saver.hurry("model")
             self.undo.note_learned(self._learned - before)
         journal, pause = self.journal, self.pipeline.scheduler.pause
         present = snapshot.acknowledged, pause, self.pipeline.mutes.shifted(0)
@@ -131,8 +131,7 @@ class Persistence:
             self.saver.changed("births")
         self.saver.save_due(everything)
         self.undo.remove_if_spent()
-        store = self._store
-        if self._offer_taken and not store.is_saving("model") and "model" not in store.errors:
+        if self._offer_taken and self.saver.is_saved("model"):
             self._remove_offer()
 
     def take_learned(self) -> bool:
@@ -158,7 +157,7 @@ class Persistence:
         self.record(self.pipeline.sequence.number(ended))
         self.record_action(Action(now, "learn", "learn"))
         self._resume([])
-        self.saver.save("model")
+        self.saver.hurry("model")
         log.info("Took over the model from `edgewatch learn`, and it is %s", self.pipeline.phase)
         return True
 

@@ -41,6 +41,15 @@ class Saver:
             soonest = max(soonest, budget.soonest)
         self._due[name] = min(self._due[name], soonest)
 
+    def hurry(self, name: str) -> None:
+        """Have the next `save_due` save the file `name`, whatever its spacing and budget say."""
+        self._due[name] = -math.inf
+
+    def is_saved(self, name: str) -> bool:
+        """Whether the last save that was hurried is on the disk."""
+        store = self._store
+        return self._due[name] > -math.inf and not store.is_saving(name) and name not in store.errors
+
     def write(self, name: str, value: object, charged_to: str) -> bool:
         """Write a file now, whatever the budget says. The later saves of `charged_to` make up for it."""
         if saved := self._store.save(name, value, PATIENCE):
@@ -52,7 +61,7 @@ class Saver:
         store, now = self._store, self._clock.monotonic()
         store.settle(None if everything else 0)
         for name, due in self._due.items():
-            if name in store.errors:
+            if name in store.errors and due > -math.inf:
                 due = self._saved[name] + RETRY
             if now >= due or (everything and due < math.inf):
                 self.save(name)
@@ -63,7 +72,7 @@ class Saver:
         """Save the file `name` now. False if that failed, or must wait for an earlier save."""
         store, journal = self._store, self._journal
         if store.is_saving(name):  # `save_due` comes back to it, so the loop does not wait for the card
-            self._due[name] = -math.inf
+            self.hurry(name)
             return False
         now = self._saved[name] = self._clock.monotonic()
         self._due[name] = math.inf

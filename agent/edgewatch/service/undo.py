@@ -69,7 +69,7 @@ class Undo:
     def mark_used(self) -> None:
         """The pipeline is the checkpoint's again."""
         self._used, self._begun = True, -math.inf
-        self._saver.save("model")
+        self._saver.hurry("model")
 
     def note_learned(self, groups: Collection[str]) -> None:
         """These groups have a learned model, and so no longer prolong the checkpoint."""
@@ -81,8 +81,7 @@ class Undo:
         store, last = self._store, self._journal.checkpoint
         if not last or self._begun > -math.inf:
             return
-        replaced = self._used and not store.is_saving("model") and "model" not in store.errors
-        if replaced or last.is_spent(self._clock.now()):
+        if (self._used and self._saver.is_saved("model")) or last.is_spent(self._clock.now()):
             self._used, self._journal.checkpoint = False, None
             self._saver.save("journal")
             store.remove("undo")
