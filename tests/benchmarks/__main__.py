@@ -7,7 +7,17 @@ make bench ARGS="monitor daemon"
 import subprocess
 import sys
 
-BENCHMARKS = ["monitor", "daemon", "pipeline", "formats", "learn", "publish", "sizes", "papers.speed"]
+BENCHMARKS = [
+    "monitor",
+    "daemon",
+    "scale",
+    "pipeline",
+    "formats",
+    "learn",
+    "publish",
+    "sizes",
+    "papers.speed",
+]
 
 if __name__ == "__main__":
     missed = []

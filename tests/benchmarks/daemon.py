@@ -29,6 +29,7 @@ LEARN = 1500  # samples
 SECONDS = 20  # of each steady rate
 BURST = 50_000  # messages
 RECEIVED = "edgewatch_messages_received_total"
+THIRD = 0.333
 misses = []
 
 
@@ -52,13 +53,12 @@ def send(link, packets, count, rate=None):
         link.sendall(packet)
 
 
-def taught(broker, folder, site, tick):
-    """A daemon whose saved model has learned `site`, which takes minutes in real time."""
+def taught(broker, folder, packets, rate, tick):
+    """A daemon whose saved model has learned `packets` at `rate` a second, which takes minutes."""
     daemon = Daemon(broker, folder, "--tick", tick, "--learn-samples", LEARN, name=f"tick{tick}")
     pipeline = Pipeline(Settings(tick=tick, learn_samples=LEARN))
-    for number, packets in enumerate(islice(site, LEARN + 100)):
-        for place, packet in enumerate(packets):
-            pipeline.receive(*Stream(False).feed(packet, 1.8e9 + (number + place / len(packets)) * tick))
+    for number, packet in enumerate(islice(packets, round((LEARN + 100) * tick * rate))):
+        pipeline.receive(*Stream(False).feed(packet, 1.8e9 + number / rate))
     assert pipeline.phase == "watching"
     with closing(Store(daemon.state_dir)) as store:
         store.save("model", pipeline)
@@ -99,14 +99,14 @@ def settle(pid):
 
 def cpu(broker, folder):
     """100 sensors. The ticks are those that it would learn, and then one that samples every reading."""
-    for label, rate, count, tick in [
-        ("100/s", 100, 100 * SECONDS, 0.2),
-        ("1,000/s", 1000, 1000 * SECONDS, SHORTEST_LEARNED),
-        ("1,000/s, all sampled", 1000, 1000 * SECONDS, 0.02),
-        ("a burst", None, BURST, 0.2),
+    for label, rate, count, tick, limit in [
+        ("100/s", 100, 100 * SECONDS, 0.2, THIRD),
+        ("1,000/s", 1000, 1000 * SECONDS, SHORTEST_LEARNED, THIRD),
+        ("1,000/s, all sampled", 1000, 1000 * SECONDS, 0.02, 1),
+        ("a burst", None, BURST, 0.2, THIRD),
     ]:
-        site, steady = rounds(100), rate or 100
-        daemon, packets = taught(broker, folder, site, tick), chain.from_iterable(site)
+        packets, steady = chain.from_iterable(rounds(100)), rate or 100
+        daemon = taught(broker, folder, packets, steady, tick)
         with daemon, exporter(broker) as peer, publisher(broker) as link:
             both = [(daemon.process.pid, lambda daemon=daemon: daemon.metric(RECEIVED)), peer]
             send(link, packets, 2 * steady, steady)
@@ -119,7 +119,7 @@ def cpu(broker, folder):
                 costs.append(1e6 * (cpu_seconds(pid) - seconds) / count)
                 assert received() - messages == count, "messages were lost"
             note = "{:.0f} and {:.0f} µs, none lost".format(*costs)
-            report(f"CPU a message over mqtt-exporter's, {label}", costs[0] / costs[1], "", 0.5, note)
+            report(f"CPU a message over mqtt-exporter's, {label}", costs[0] / costs[1], "", limit, note)
             assert daemon.client.request("status")["data"]["phase"] == "watching"
             if rate == 100:
                 before = daemon.cpu

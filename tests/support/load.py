@@ -29,13 +29,18 @@ def publisher(broker):
     return link
 
 
-def rounds(sensors, seed=0):
-    """For ever, a packet from each machine of a healthy site. Each has five related fields."""
+def rounds(sensors, seed=0, shuffled=False):
+    """For ever, a packet from each machine of a healthy site. Each has five related fields.
+
+    If they are `shuffled`, neither a sensor's name nor its packet tells which others it is related to.
+    """
     rng = np.random.default_rng(seed)
+    order = rng.permutation(sensors) if shuffled else np.arange(sensors)
     load = rng.normal(size=(sensors // len(FIELDS), 1))
     while True:
         load = 0.7 * load + 0.7 * rng.normal(size=load.shape)
-        rows = np.round(50 + 5 * load + rng.normal(size=(len(load), len(FIELDS))), 3).tolist()
+        values = np.round(50 + 5 * load + rng.normal(size=(len(load), len(FIELDS))), 3)
+        rows = values.ravel()[order].reshape(values.shape).tolist()
         yield [
             packet(f"site/machine{k}", orjson.dumps(dict(zip(FIELDS, row, strict=True))))
             for k, row in enumerate(rows)
