@@ -28,7 +28,7 @@ from edgewatch.ingest.recordings.source import NoTable, Source, quote
 HEAD_LINES = 100  # looked at to find the layout; titles and notes may fill half of them
 SAMPLE_ROWS = 24  # of the head that show what a column holds; more would only slow wide tables down
 SAMPLE_TIMES = 4  # different times among the first rows, so that each sensor of a long table recurs in them
-SAMPLE_CELLS = 2**18  # read at most to find those times: three readings of 10,000 sensors, in eight columns
+SAMPLE_CELLS = 2**18  # in the first rows at most: three readings of 10,000 sensors, in eight columns
 BLOCK = 256, 2**17  # lines and characters read at once: enough to spread the cost of a call
 SEPARATORS = "\t;|, "  # rarest first, since a decimal comma or a date's space may stand inside a cell
 CODE_DIGITS = 12  # a whole number of this length that recurs is a meter's or a device's code
@@ -91,7 +91,8 @@ class Layout:
             f"column {k + 1}" for k in range(len(first))
         ]
         self.header[0] = self.header[0].lstrip("# ")
-        self.sample = [row for _, row in head[start:] if is_data(row)]
+        most = max(SAMPLE_ROWS, SAMPLE_CELLS // len(self.header))
+        self.sample = [row for _, row in head[start:] if is_data(row)][:most]
         self._subtitles = [row for _, row in head[header + 1 : start]] if header is not None else []
         self._cells: dict[int, list[str]] = {}
         timely = {k for k in range(len(self.header)) if self._is_time(k)}
@@ -102,7 +103,7 @@ class Layout:
         self.time = self._time_columns(sorted(timely))
         self._check_own_times(timely)
         if self.time and len(lines) == HEAD_LINES:
-            self._extend_sample()
+            self._extend_sample(most)
         self.numeric: list[int] = []
         self.text: list[int] = []
         for k, name in enumerate(self.header):
@@ -186,9 +187,8 @@ class Layout:
                 lines.append(line)
             yield first, lines, self._data(self._parse(chain(lines, rest), first, len(lines)))
 
-    def _extend_sample(self) -> None:
+    def _extend_sample(self, most: int) -> None:
         """Read on if the first rows share a few times, as those of a long table of many sensors do."""
-        most = SAMPLE_CELLS // len(self.header)
         times = {time_text(row, self.time) for row in self.sample}
         if len(times) >= SAMPLE_TIMES or len(self.sample) >= most:
             return
