@@ -93,6 +93,18 @@ def test_a_relation_that_appears_between_two_machines_is_learned_without_an_aler
     assert monitor.watched.all()
 
 
+def test_a_sensor_that_begins_to_follow_another_machine_gains_an_edge_which_is_learned_once_accepted():
+    rows, monitor = site(), learned()
+    (one, *_), (other, *_) = strangers(monitor)
+    rows[1200:, other] += rows[1200:, one] - 20
+    events = play(rows[LEARN:2000], monitor, start=LEARN)
+    assert story(events) == [("raised", f"s{other}")]
+    assert {f"s{one}", f"s{other}"} in [{e.a, e.b} for e in events[-1][1].edges if e.change == "gained"]
+    monitor.accept(2000 * monitor.tick)
+    assert play(rows[2000:], monitor, start=2000) == []
+    assert (min(one, other), max(one, other)) in edges(monitor)
+
+
 def test_a_newcomer_finds_its_machine_and_is_judged_by_it():
     rows, monitor = site(), learned()
     sizes = np.bincount(homes(monitor))

@@ -1,4 +1,4 @@
-"""Contents that are wrong although the file's checksum is right."""
+"""Arrays in a file, and contents that are wrong although its checksum is right."""
 
 import io
 
@@ -29,3 +29,16 @@ def test_it_is_damaged_and_no_crash(mark, offset, replacement):
     container.verify(file)
     with pytest.raises(container.Damaged):
         container.read(file)
+
+
+@pytest.mark.parametrize("shape", [(3000,), (7, 100_003), (0, 4)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_zeros_take_little_room_and_come_back_to_the_bit(shape, dtype):
+    array = np.random.default_rng(0).choice([0, 0, 0, 0, 0, 0, -0.0, np.nan, 1.5], shape).astype(dtype)
+    container.write({"whole": array, "gaps": array[..., ::2]}, file := io.BytesIO())
+    assert len(file.getvalue()) < 0.9 * array.nbytes + 2000
+    container.seal(file)
+    container.verify(file)
+    loaded = container.read(file)
+    for back, saved in (loaded["whole"], array), (loaded["gaps"], array[..., ::2]):
+        assert (back.shape, back.dtype, back.tobytes()) == (saved.shape, saved.dtype, saved.tobytes())

@@ -1,5 +1,6 @@
 """The closed form on the strongest forest among the correlations that chance cannot explain."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -27,13 +28,18 @@ class Forest(NamedTuple):
         )
 
 
-def forest_lasso(correlation: NDArray[np.floating], chance: Floats) -> Forest:
-    """The maximum spanning forest of the pairs whose correlation passes the `chance` of both variables.
+def chance(variables: float) -> float:
+    """The z-score that some pair among so many unrelated variables passes less than once in a thousand."""
+    return math.sqrt(4 * math.log(variables + 1) + 14)
 
-    λ is the least `chance`.
+
+def forest_lasso(correlation: NDArray[np.floating], bar: Floats) -> Forest:
+    """The maximum spanning forest of the pairs whose correlation passes the `bar` of both variables.
+
+    λ is the least `bar`.
     """
     strength = np.abs(correlation)
-    strength *= (strength > chance) & (strength > chance[:, None])
+    strength *= (strength > bar) & (strength > bar[:, None])
     a, b = maximum_spanning_tree(strength)
     linked = strength[a, b] > 0
-    return Forest(np.minimum(a, b)[linked], np.maximum(a, b)[linked], float(chance.min(initial=1)))
+    return Forest(np.minimum(a, b)[linked], np.maximum(a, b)[linked], float(bar.min(initial=1)))

@@ -32,7 +32,12 @@ from edgewatch.state.schema import (
 
 PAIRS, SEEN = "pairs", "seen"
 WINDOW = Record(
-    Window, sensors=indices(SEEN), products=floats(SEEN, SEEN), present=floats(SEEN), count=INTEGER
+    Window,
+    sensors=indices(SEEN),
+    products=floats(SEEN, SEEN),
+    present=floats(SEEN),
+    count=INTEGER,
+    outside=TWO,
 )
 CROSSING = Record(Crossing, a=INTEGER, b=INTEGER, nats=NUMBER, age=INTEGER, straight=NUMBER, exchanged=NUMBER)
 

@@ -65,13 +65,13 @@ FLAG, INTEGER, NUMBER, TEXT = Scalar(bool), Scalar(int), Scalar(float), Scalar(s
 
 @dataclass(frozen=True)
 class Array:
-    """Floats keep their precision. Integers take `dtype`, so that np.intp suits the machine that loads."""
+    """Floats keep their precision. Indices are saved in 32 bits, and loaded as the machine's np.intp."""
 
     dtype: type[np.generic]
     shape: tuple[Length, ...]
 
     def dump(self, value: Any) -> Any:
-        return value
+        return value.astype(np.int32) if self.dtype is np.intp else value
 
     def load(self, data: Any, sizes: Sizes) -> Any:
         wanted = np.dtype(self.dtype)

@@ -9,12 +9,15 @@ import numpy as np
 from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, bounded, per_sensor
 from edgewatch.detect.baseline.features import KINDS, MOTION, TARGET
 from edgewatch.detect.baseline.local_sums import (
+    DIAGONAL,
+    ENTRIES,
     FARTHEST,
     LEARNED,
+    LOWER,
+    PLACES,
     TERMS,
     LocalSums,
     growth_of,
-    square,
     standardised,
 )
 from edgewatch.detect.tuning import KNOTS, PREDICTORS, Tuning
@@ -52,33 +55,36 @@ class Fit(PerSensor):
         frame, columns, chosen = sums.frame(), sums.columns(sensors), sums.chosen(sensors)
         used, unit = chosen & believed, _units(sums, sensors)
         products, ridge = _products(sums, sensors, tuning), sums.ridge[:, sensors]
-        inverse, weights, variance = _solve(products, ridge, used)
-        position = gate(weights[:, :, -1]) - np.eye(INPUTS)[0] * sums.first_knot[:, sensors, None]
+        swept, variance = _solve(products, ridge, used)
+        weights, variance = _weights(swept), np.moveaxis(variance, 0, -1)
+        position = gate(weights) - np.eye(INPUTS)[0] * sums.first_knot[:, sensors, None]
         position /= sums.spacing[:, sensors, None]
         bend = tuning.extrapolation * sums.spacing[:, sensors] ** 2 * unit
 
-        count, total = np.moveaxis(sums.errors[LEARNED][:, sensors], -1, 0)
+        count, total = np.moveaxis(sums.errors[LEARNED][:, sensors].astype(float), -1, 0)
         mean = total.sum(2, keepdims=True) / (count.sum(2, keepdims=True) + TINY)
         local = (total + TERMS * mean) / (count + TERMS)
         least = np.hypot(tuning.least_scale * mean, sums.rounding[sensors, None])
         errors, lost = np.hypot(local, least), np.zeros(unit.shape)
         if (lacking := (chosen & ~believed).any(2)).any():
-            full = _solve(products[lacking][None], ridge[lacking][None], chosen[lacking][None])[2][0]
+            full = _solve(products[:, :, lacking], ridge[lacking], chosen[lacking])[1].T
             growth = growth_of(variance[lacking] / full)
             errors[lacking] *= np.sqrt(growth[:, :-1])
             lost[lacking] = 1 - 1 / growth[:, -1]
 
         # The leverage is relative to its mean, so that the mean error means the same at any age.
-        samples = products[:, :, :-1, 0, 0]
+        samples = np.moveaxis(products[0, :-1], 0, -1)
         typical = 1 + tuning.leverage * (used.sum(2) + 1) * (KNOTS / 2) / (samples.sum(2) + 1)
+        swept[:-TERMS] *= -tuning.leverage / typical
         knots = np.zeros((2, len(sensors), KNOTS, *KNOT), np.float32)
-        knots[..., :INPUTS] = inverse[:, :, :-1] * (tuning.leverage / typical)[..., None, None, None]
+        knots[..., :TERMS] = (
+            swept[:, :-1].T.swapaxes(0, 1).astype(np.float32, order="C").take(PLACES[:-1], -1)
+        )
         knots[..., 0, 0] += 1 / typical[..., None]
-        knots[..., PREDICTION] = weights[:, :, :-1]
         knots[..., 0, MEAN_ERROR] = errors + 1e-6 * unit[..., None] + (unit == 0)[..., None]
         knots[..., 0, SAMPLES] = samples * typical[..., None]
         unit, position, bend = (each.astype(np.float32) for each in (unit, position, bend))
-        return cls(frame, columns, used, unit, weights[:, :, -1], variance, lost, position, bend, knots)
+        return cls(frame, columns, used, unit, weights, variance, lost, position, bend, knots)
 
     def compare(self, features: Floats) -> Floats:
         """The batch's notes on a sample, or on several: 6×...×2×sensors."""
@@ -126,8 +132,13 @@ def gate(weights: Floats) -> Floats:
 def whole(sums: LocalSums, sensors: Indices, tuning: Tuning) -> tuple[Floats, Floats]:
     """On all predictors: the overall weights, and the variances that are left, in the sensors' own units."""
     products = _products(sums, sensors, tuning)
-    _, weights, variance = _solve(products, sums.ridge[:, sensors], sums.chosen(sensors))
-    return weights[:, :, -1], variance * _units(sums, sensors)[..., None] ** 2
+    swept, variance = _solve(products, sums.ridge[:, sensors], sums.chosen(sensors))
+    return _weights(swept), np.moveaxis(variance * _units(sums, sensors) ** 2, 0, -1)
+
+
+def _weights(swept: Floats) -> Floats:
+    """Of the overall regressions."""
+    return np.moveaxis(swept[PLACES[-1, :-1], -1], 0, -1)
 
 
 def _units(sums: LocalSums, sensors: Indices) -> Floats:
@@ -136,22 +147,35 @@ def _units(sums: LocalSums, sensors: Indices) -> Floats:
 
 
 def _products(sums: LocalSums, sensors: Indices, tuning: Tuning) -> Floats:
-    """Of each knot, with the overall ones as a prior, and then the overall ones."""
-    products = sums.products[LEARNED][:, sensors].astype(float)
-    overall = products.sum(2, keepdims=True)
-    overall /= overall[..., :1] + TINY
-    return square(np.concatenate((products + tuning.prior * overall, overall), 2))
+    """Of each knot, with the overall ones as a prior, and then the overall ones: ENTRIES×knots×2×sensors."""
+    products = np.empty((ENTRIES, KNOTS + 1, 2, len(sensors)))
+    products[:, :-1] = sums.products[LEARNED][:, sensors].transpose(3, 2, 0, 1)
+    overall = products[:, :-1].sum(1)
+    products[:, -1] = overall / (overall[0] + TINY)
+    products[:, :-1] += tuning.prior * products[:, -1:]
+    return products
 
 
-def _solve(products: Floats, ridge: Floats, used: Mask) -> tuple[Floats, Floats, Floats]:
-    """The inverse Gram matrices, the weights, and the variances that are left."""
-    kept = np.concatenate((np.ones_like(used[..., :1]), used), -1)[:, :, None]
-    both = kept[..., None] & kept[..., None, :]
-    count = products[..., 0, :1] + 1e-6
-    added = np.concatenate((np.zeros_like(ridge[..., :1]), ridge), -1)[:, :, None] * count + 1e-6
-    diagonal = products.diagonal(0, -2, -1)
-    added += 1e-6 * diagonal[..., :-1]  # more than the rounding of sums in float32
-    inverse = np.linalg.inv(products[..., :-1, :-1] * both + added[..., None] * np.eye(INPUTS)) * both
-    weights = (inverse @ products[..., :-1, -1:])[..., 0]
-    left = diagonal[..., -1] - (weights * (products[..., :-1, -1] + added * weights)).sum(-1)
-    return inverse, weights, np.maximum(left / count[..., 0], 1e-6)
+def _solve(products: Floats, ridge: Floats, used: Mask) -> tuple[Floats, Floats]:
+    """Sweep each matrix on its `used` inputs. Returns the swept matrices, and the variances that are left.
+
+    The rows of the inputs then hold minus the inverse Gram matrix, and the target's row the weights. All
+    matrices are swept at once, which takes a third of the time that inverting each one does.
+    """
+    count, kept = products[0] + 1e-6, np.ones((TERMS, 1, *used.shape[:-1]))
+    kept[1:-1, 0] = np.moveaxis(used, -1, 0)
+    added = 1e-6 + 1e-6 * products[DIAGONAL[:-1]]  # more than the rounding of sums in float32
+    added[1:] += np.moveaxis(ridge, -1, 0)[:, None] * count
+    swept = products.copy()
+    swept[DIAGONAL[:-1]] += added
+    swept *= kept[LOWER[0]] * kept[LOWER[1]]
+    for k in np.flatnonzero(kept[:-1].reshape(INPUTS, used.size // PREDICTORS).any(1)):
+        row = swept[PLACES[k]]
+        pivot = kept[k] / (row[k] + (1 - kept[k]))
+        scaled = row * pivot
+        for i, end in enumerate(DIAGONAL + 1):
+            swept[end - i - 1 : end] -= row[i] * scaled[: i + 1]
+        scaled[k] = -pivot
+        swept[PLACES[k]] = scaled
+    weights = swept[PLACES[-1, :-1]]
+    return swept, np.maximum((swept[-1] - (added * weights * weights).sum(0)) / count, 1e-6)

@@ -57,6 +57,7 @@ LOWER = np.tril_indices(TERMS)
 ENTRIES = len(LOWER[0])
 PLACES = np.zeros((TERMS, TERMS), np.intp)
 PLACES[LOWER] = PLACES[LOWER[::-1]] = range(ENTRIES)
+DIAGONAL = PLACES.diagonal()
 
 
 @dataclass
@@ -70,7 +71,9 @@ class LocalSums(PerSensor):
     first_knot: Floats = per_sensor(0.0, 2, P)  # in the target's standard deviations
     spacing: Floats = per_sensor(1.0, 2, P)
     products: Floats = per_sensor(0.0, 3, 2, P, KNOTS, ENTRIES, dtype=np.float32)  # by stage
-    errors: Floats = per_sensor(0.0, 3, 2, P, KNOTS, 2)  # samples, and their absolute errors before training
+    errors: Floats = per_sensor(
+        0.0, 3, 2, P, KNOTS, 2, dtype=np.float32
+    )  # samples, and their absolute errors
 
     def chosen(self, sensors: Indices | slice = slice(None)) -> Mask:
         """Which places in the regressions hold a predictor."""
@@ -162,7 +165,7 @@ class LocalSums(PerSensor):
             stage[:] = _transformed(square(stage), change) + stage[..., :1] * rest
 
         # Sums that the section's moments cannot convert, since they disagree too much, start again too.
-        squares = self.products[LEARNED].sum(2)[..., PLACES.diagonal()]
+        squares = self.products[LEARNED].sum(2)[..., DIAGONAL]
         empty = (unseen | (squares > FARTHEST * squares[..., :1]).any((0, 2))) & section.known
         seed = section.correlation(new[:, empty])
         seed[..., 0, 0] = 1

@@ -5,7 +5,6 @@ A sensor's innovation is its step, less the forecast from its own previous value
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,7 +27,7 @@ from edgewatch.detect.baseline.features import (
 )
 from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.tuning import DAY, PREDICTORS
-from edgewatch.graph.forest import Forest, forest_lasso
+from edgewatch.graph.forest import Forest, chance, forest_lasso
 from edgewatch.graph.solution import Solution
 
 CONSTANT = 1e-24  # variance below which a feature has none
@@ -146,8 +145,8 @@ class Section:
 
     def _forest(self, sensors: int) -> Forest:
         """The lasso's forest of the innovations, at a λ that chance passes once in a thousand sections."""
-        chance = np.sqrt((4 * math.log(sensors + 1) + 14) / self.samples[:sensors])
-        return forest_lasso(self.innovations.correlation[:sensors, :sensors], np.minimum(chance, 1))
+        bar = chance(sensors) / np.sqrt(self.samples[:sensors])
+        return forest_lasso(self.innovations.correlation[:sensors, :sensors], np.minimum(bar, 1))
 
     def graph(self, sensors: int) -> Solution:
         """The lasso's solution on the forest of the first so many columns."""

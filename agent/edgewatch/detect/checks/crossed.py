@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, P, new_places, per_sensor, some
+from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, P, new_places, per_sensor, some, strips
 from edgewatch.detect.baseline.baseline import Baseline, Comparison
 from edgewatch.detect.baseline.features import LEVEL, STEP, VALUE
 from edgewatch.detect.checks.check import Check, Finding
@@ -69,12 +69,11 @@ class Crossed(Check):
             leapt &= ~baseline.signals.often_rests_at(np.array((seen.value, seen.value - seen.step))).any(0)
             self.leaps[0, leapt] = batch.count
             self.leaps[1:, leapt] = np.array((seen.value - seen.step, seen.value, pace))[:, leapt]
-            site = baseline.site
-            for k, places in site.holding(
-                (self.leaps[0] > batch.count - TOGETHER) & site.pairing.with_any(leapt)
-            ):
-                if len(places) > 1:
-                    self._match(site.members[k][places], baseline)
+            own, recent = np.flatnonzero(leapt), np.flatnonzero(self.leaps[0] > batch.count - TOGETHER)
+            for strip in strips(len(own) * (len(recent) > 1)):
+                a, b = np.nonzero(baseline.site.home[own[strip], None] == baseline.site.home[recent])
+                if len(a) > len(own[strip]):  # each is paired with itself too
+                    self._match(np.sort((own[strip][a], recent[b]), 0), baseline)
         if self.followed:
             self.followed = [crossing for crossing in self.followed if crossing.holds(baseline)]
             self.strength[:] = 0
@@ -83,27 +82,27 @@ class Crossed(Check):
                     self.strength[[crossing.a, crossing.b]] = crossing.nats / tuning.crossing
         return self.strength
 
-    def _match(self, sensors: Indices, baseline: Baseline) -> None:
-        """Follow the pairs among these sensors whose leaps are far likelier to be one exchange than two."""
-        when, before, after, pace = self.leaps[:, sensors]
-        # Minus the log-density of Student's t with two degrees of freedom, for a step from j's value to i's.
-        surprise = 1.5 * np.log1p(1.4 * ((after[:, None] - before) * pace) ** 2)
-        gain = surprise.diagonal() - surprise
-        nats = (gain + gain.T) * (np.maximum(when, when[:, None]) == baseline.batch.count)
+    def _match(self, pairs: Indices, baseline: Baseline) -> None:
+        """Follow those of some pairs (2×n) whose leaps are far likelier to be one exchange than two."""
+        before, after, pace = self.leaps[1:, pairs]
+        # Minus the log-density of Student's t with two degrees of freedom, for a step from either's value.
+        own, other = 1.5 * np.log1p(1.4 * ((after - (before, before[::-1])) * (pace, pace[::-1])) ** 2)
+        nats = (own - other).sum(0)
         if not some(likely := nats > baseline.tuning.crossing * 2 / 3):
             return
-        pairs = np.argwhere(np.triu(likely & self._alike(sensors, baseline)))
+        found = np.flatnonzero(likely & self._alike(pairs, baseline))
         known = {(crossing.a, crossing.b) for crossing in self.followed}
-        for i, j in pairs[np.argsort(-nats[tuple(pairs.T)], kind="stable")[:MOST]]:
-            if (sensors[i], sensors[j]) not in known and len(self.followed) < MOST:
-                self.followed.append(Crossing(int(sensors[i]), int(sensors[j]), float(nats[i, j])))
+        for k in found[np.argsort(-nats[found], kind="stable")[: 2 * MOST]]:
+            if (pair := tuple(pairs[:, k].tolist())) not in known and len(self.followed) < MOST:
+                known.add(pair)
+                self.followed.append(Crossing(pair[0], pair[1], float(nats[k])))
 
-    def _alike(self, sensors: Indices, baseline: Baseline) -> Mask:
+    def _alike(self, pairs: Indices, baseline: Baseline) -> Mask:
         """The pairs that are of one kind: by their names or, where neither name tells, by their spreads."""
-        quantity = baseline.signals.quantity[sensors]
-        spread = baseline.site.spread[[VALUE, STEP]][:, sensors]
-        within = (spread[:, None] < baseline.tuning.alike * spread[:, :, None]).all(0)
-        return np.asarray((quantity == quantity[:, None]) & ((quantity > 0) | (within & within.T)))
+        one, other = baseline.signals.quantity[pairs]
+        spread = baseline.site.spread[:, pairs][[VALUE, STEP]]
+        within = (spread < baseline.tuning.alike * spread[:, ::-1]).all((0, 1))
+        return np.asarray((one == other) & ((one > 0) | within))
 
     def describe(self, finding: Finding) -> Finding:
         own = [c for c in self.followed if finding.sensor in (c.a, c.b)]

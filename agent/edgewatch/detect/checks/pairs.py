@@ -174,7 +174,8 @@ class Pairs(Check):
         recent = np.cumsum(self.counts) - self.counts / 2 < samples
         products = self.pairing.square(self.products[recent].sum(0), sensors)
         np.fill_diagonal(products, self.squares[recent].sum(0)[sensors])
-        return Window(sensors, products, self.present[recent].sum(0)[sensors], int(self.counts[recent].sum()))
+        present, count = self.present[recent].sum(0), int(self.counts[recent].sum())
+        return Window(sensors, products, present[sensors], count, np.zeros((2, len(present))))
 
     def restrain(self, sensors: Mask, ceiling: Floats) -> None:
         if some(self.strength[sensors] > ceiling):

@@ -65,6 +65,8 @@ def sudden_edges(
     stirred = (detector.evidence.ratio[PAIRS] > 0.5) & sensors.judged & ~sensors.blamed
     core = members | stirred
     core[pairs.partner[core]] = True
+    home = detector.baseline.site.home
+    core[window.sensors[home[window.sensors] != home[window.sensors[:1]]]] = True
     core[[sensor for edge in known for sensor in edge]] = True
     # Of each sensor, only the column that is a member or else the newest.
     current = ~np.isin(np.arange(len(core)), sensors.original) & ~np.isin(
@@ -83,6 +85,7 @@ def sudden_edges(
         reported[np.ix_(chosen == a, chosen == b)] = True
     _, lasting, latest = detector.vertices.among(chosen)
     nominated = np.maximum(abs(latest - lasting), abs(latest - lasting).T) >= tuning.nomination
+    nominated |= home[chosen, None] != home[chosen]  # FOLk-DGM has no weights between sections
     eligible = (own[:, None] | own | (other[:, None] & other)) & nominated | reported | reported.T
     bar = np.where(eligible, tuning.edge * site.pairing.square(pairs.dispersion, chosen, 1), np.inf)
     present = window.present[places]

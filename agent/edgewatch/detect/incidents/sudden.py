@@ -9,6 +9,7 @@ import numpy as np
 from edgewatch.detect.arrays import Floats, P, PerSensor, per_sensor, some
 from edgewatch.detect.checks.check import Finding
 from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.checks.window import Window
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.evidence import SLOWEST
 from edgewatch.detect.incidents import stand_ins
@@ -20,6 +21,7 @@ from edgewatch.detect.incidents.incident import Incident
 from edgewatch.detect.incidents.profile import Profile
 from edgewatch.detect.tuning import BATCH, DAY
 from edgewatch.events import Event
+from edgewatch.graph.forest import chance
 
 SPREADING = (
     3  # members from which an incident takes in any related alarm, and sections from which it is site-wide
@@ -52,7 +54,7 @@ class Sudden(PerSensor):
             if incident.age > detector.tuning.settled:
                 diagnosis.window = None
             elif diagnosis.window:
-                diagnosis.window.add(detector.check(Pairs).rows)
+                _follow_edges(diagnosis.window, incident.members, detector)
         self.profile.add(batch, weights * exposure.rows * (exposure.remaining > 1 / 2))
 
     def answer(self, alarm: Finding, event: Event, context: Context) -> Incident | None:
@@ -153,6 +155,14 @@ class Sudden(PerSensor):
         sensors.tainted &= bool(self.open)
         detector.refit()
         detector.reset(detector.baseline.regressions.related(members) & ~sensors.blamed)
+
+
+def _follow_edges(window: Window, members: list[int], detector: Detector) -> None:
+    """Add the batch. A culprit that had no link to another section may have gained one."""
+    rows, site = detector.check(Pairs).rows, detector.baseline.site
+    window.add(rows)
+    if members and len(site.members) > 1 and not detector.layout.links.lead_outside(members[0], site.home):
+        window.look_outside(rows, members[0], chance(len(site.home)))
 
 
 def _free_partner(members: list[int], detector: Detector) -> list[int]:

@@ -13,7 +13,7 @@ from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.baseline.site import Site
 from edgewatch.detect.layout.links import Links
 from edgewatch.detect.layout.placement import SPARE, grouped, machines, packed
-from edgewatch.detect.layout.sketch import Sketch
+from edgewatch.detect.layout.sketch import CHANNELS, Sketch
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH, FILL, LARGEST, QUOTA
 
@@ -54,10 +54,11 @@ class Layout(PerSensor):
     def step(self, baseline: Baseline, sensors: Sensors) -> Moves | None:
         """Do a part of what follows a complete round."""
         if some(self.unsearched):
-            vectors, looks = self.sketch.directions(baseline.tuning.lag)
-            vectors[:, self.spent] = 0
-            own = np.flatnonzero(self.unsearched)[: 2 * QUOTA]
-            self.links.search(own, vectors, looks, baseline.site.home)
+            own = np.flatnonzero(self.unsearched)[: 4 * QUOTA]
+            for channel in range(CHANNELS):
+                vectors, looks = self.sketch.directions(channel, baseline.tuning.lag)
+                vectors[self.spent | ~self.sketch.present] = 0
+                self.links.search(channel, own, vectors, looks, baseline.site.home)
             self.unsearched[own] = False
             return None
         if (moves := self._moves(baseline, sensors)) is None:

@@ -20,6 +20,7 @@ from edgewatch.detect.arrays import (
     per_sensor,
 )
 from edgewatch.detect.layout.sketch import CHANNELS
+from edgewatch.graph.forest import chance
 
 KEPT = 3  # candidates in each channel within a sensor's own section, and as many outside it
 FADING = 0.9  # of the evidence, with each round
@@ -35,14 +36,13 @@ class Links(PerSensor):
     # Over the rounds, with fading weights w: Σ w n atanh(r), Σ w n, and the variance Σ w² n of the first.
     sums: Floats = per_sensor(0.0, 3, CHANNELS, P, 2 * KEPT, dtype=np.float32)
 
-    def search(self, sensors: Indices, vectors: Floats, looks: Floats, home: Indices) -> None:
+    def search(self, channel: int, sensors: Indices, vectors: Floats, looks: Floats, home: Indices) -> None:
         """Compare some sensors with all others, by the directions of a round's sketch."""
         for start in range(0, len(sensors), CHUNK):
             own = sensors[start : start + CHUNK]
-            for channel in range(CHANNELS):
-                correlations = vectors[channel, own] @ vectors[channel].T
-                correlations[np.arange(len(own)), own] = 0
-                self._update(channel, own, correlations, looks[channel], home[own, None] == home)
+            correlations = vectors[own] @ vectors.T
+            correlations[np.arange(len(own)), own] = 0
+            self._update(channel, own, correlations, looks, home[own, None] == home)
 
     def _update(self, channel: int, own: Indices, correlations: Floats, looks: Floats, inside: Mask) -> None:
         rows, old = np.arange(len(own))[:, None], self.near[channel, own]
@@ -62,19 +62,29 @@ class Links(PerSensor):
     def confirmed(self, home: Indices, young: Mask) -> tuple[Indices, Floats]:
         """The ends (2×links) of those that count, and their z-scores.
 
-        A wrong link costs little within a section or for a `young` sensor, so there chance may give one to
-        one sensor in a thousand. Elsewhere it must give none to the whole site in a thousand rounds.
+        A wrong link costs little within a section or for a `young` sensor, so there it need only be rare
+        among that sensor's pairs. Elsewhere it must be rare among all pairs.
         """
-        (total, looks, variance), names = self.sums, math.log(len(home) + 1)
-        z, cheap = abs(total) / np.sqrt(variance + TINY), (home[self.near] == home[:, None]) | young[:, None]
-        chance = np.sqrt(np.where(cheap, 2 * names + 12, 4 * names + 14))
-        sure = (z > chance) & (abs(total) > USEFUL * looks) & (self.near != NEW)
+        cheap = (home[self.near] == home[:, None]) | young[:, None]
+        z = _z_scores(self.sums)
+        sure = z > np.where(cheap, chance(math.sqrt(len(home))), chance(len(home)))
         return np.array((np.nonzero(sure)[1], self.near[sure])), z[sure]
+
+    def lead_outside(self, sensor: int, home: Indices) -> bool:
+        """Whether a sensor is related to one in another section."""
+        sure = _z_scores(self.sums[:, :, sensor]) > chance(len(home))
+        return bool((home[self.near[:, sensor][sure]] != home[sensor]).any())
 
     def regroup(self, source: Indices) -> None:
         super().regroup(source)
         self.near = new_places(source, self.near)
         self.sums *= self.near != NEW
+
+
+def _z_scores(sums: Floats) -> Floats:
+    """Of the links that are strong enough to be of use, and 0 for the others."""
+    total, looks, variance = sums
+    return np.asarray(abs(total) / np.sqrt(variance + TINY) * (abs(total) > USEFUL * looks))
 
 
 def _highest(values: Floats) -> Indices:

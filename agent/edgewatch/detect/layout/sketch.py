@@ -10,13 +10,15 @@ from random import Random
 
 import numpy as np
 
-from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, per_sensor
+from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, per_sensor, strips
 from edgewatch.detect.baseline.features import CLOCK, COSINE, LAG, ONE, PREVIOUS, SINE, STEP, SUMMED
 from edgewatch.detect.tuning import BATCH
 from edgewatch.graph.covariance import RunningCovariance
 
 SUMS = 16 * BATCH  # an estimate is as good as one from so many independent samples
-CHANNELS = 3  # in which sensors are compared: their innovations, their recent changes, and their levels
+# Sensors are compared in three channels: their innovations, their changes over a lag, and their levels.
+CHANNELS = 3
+INNOVATION, CHANGE = 0, 1
 
 
 @dataclass
@@ -58,28 +60,28 @@ class Sketch(PerSensor):
         mean[:, :CLOCK] += self.origin[:, sensors]
         return RunningCovariance(mean.ravel(), covariance, np.full((1, 1), min(self.count, SUMS), np.float32))
 
-    def directions(self, lag: float) -> tuple[Floats, Floats]:
-        """Unit vectors (CHANNELS×p×SUMS) whose products are correlations, and the looks behind each.
+    def directions(self, channel: int, lag: float) -> tuple[Floats, Floats]:
+        """Unit vectors (p×SUMS) whose products are correlations, and the looks behind each.
 
-        The time of day is taken out of each channel. A look is worth one independent sample.
+        The time of day is taken out. A look is worth one independent sample: rare, large steps count for as
+        many as there are of them, and a level by how fast it turns.
         """
         basis = np.linalg.qr(self.clock[:, [ONE, SINE, COSINE]])[0].astype(np.float32)
-        previous, step, level = (
-            (each := self.sums[:, kind].T) - each @ basis @ basis.T for kind in (PREVIOUS, STEP, LAG)
-        )
-        along = _unit(previous)
-        vectors = np.array(
-            (
-                _unit(step - along * (along * step).sum(1, keepdims=True)),
-                _unit(previous - level),
-                _unit(level),
-            )
-        )
-        # Rare, large steps count for as many looks as there are of them, and a level by how fast it turns.
-        busy = 3 * self.powers[0] ** 2 / (self.powers[1] + TINY)
-        pace = np.sqrt(_squares(previous - level) / (_squares(level) + TINY))
-        looks = np.array((busy, np.minimum(busy, self.count / (1.5 * lag)), self.count * pace / (3 * lag)))
-        vectors *= self.present[:, None]
+        vectors = np.empty((len(self.present), SUMS), np.float32)
+        looks = 3 * self.powers[0] ** 2 / (self.powers[1] + TINY)
+        for strip in strips(len(vectors)):
+            sums = self.sums[..., strip].transpose(1, 2, 0).copy()
+            previous, step, level = (sums - sums @ basis @ basis.T)[[PREVIOUS, STEP, LAG]]
+            if channel == INNOVATION:
+                along = _unit(previous)
+                vectors[strip] = _unit(step - along * (along * step).sum(1, keepdims=True))
+            elif channel == CHANGE:
+                vectors[strip] = _unit(previous - level)
+                looks[strip] = np.minimum(looks[strip], self.count / (1.5 * lag))
+            else:
+                vectors[strip] = _unit(level)
+                pace = np.sqrt(_squares(previous - level) / (_squares(level) + TINY))
+                looks[strip] = self.count * pace / (3 * lag)
         return vectors, np.minimum(looks, min(self.count, SUMS))
 
 

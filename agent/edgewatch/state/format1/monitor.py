@@ -73,6 +73,7 @@ def _incident(old: Tree, number: int, new: Monitor) -> Tree:
         own = np.flatnonzero(np.isin(home, home[members[:1]]))
         window = window | {
             "sensors": own,
+            "outside": np.zeros((2, len(home))),
             "products": window["products"][np.ix_(own, own)],
             "present": window["present"][own],
         }
