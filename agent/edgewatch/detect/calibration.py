@@ -20,15 +20,19 @@ COUNT, TOTAL, SQUARES, FOURTHS, HIGHEST, SECOND = range(6)
 SHORTEST = 2 * BATCH  # samples of history, without which there is no limit
 
 
+def kurtosis_of(history: Floats) -> Floats:
+    count = np.maximum(history[COUNT], 1)
+    return np.asarray(history[FOURTHS] / count / ((history[SQUARES] / count) ** 2 + TINY))
+
+
 def limits(
     history: Floats, threshold: Floats, span: Floats, floor: Floats, chances: float, tuning: Tuning
 ) -> Floats:
     """The limits, with so many times the usual `chances` of a false alert."""
     count = np.maximum(history[COUNT], 1)
     variance = history[SQUARES] / count
-    kurtosis = history[FOURTHS] / count / (variance * variance + TINY)
     gaussian = threshold * np.maximum(np.sqrt(variance), floor)
-    heavy = threshold * np.sqrt(variance) * np.maximum(kurtosis / 3, 1) ** tuning.tail
+    heavy = threshold * np.sqrt(variance) * np.maximum(kurtosis_of(history) / 3, 1) ** tuning.tail
     young = np.sqrt(1 + tuning.youth * (span + 32) / count)
     limit = np.maximum(gaussian, np.minimum(heavy, tuning.record * history[SECOND])) * young
     return np.where(count >= SHORTEST, limit * chances**tuning.chances_power, np.inf)

@@ -23,7 +23,7 @@ from edgewatch.detect.layout.layout import Layout
 from edgewatch.detect.layout.placement import with_newcomers
 from edgewatch.detect.learning import FEWEST, Learning
 from edgewatch.detect.sensors import Sensors
-from edgewatch.detect.tuning import BATCH, DAY, Tuning
+from edgewatch.detect.tuning import BATCH, DAY, LARGEST, Tuning
 from edgewatch.detect.vertices import Vertices
 
 LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
@@ -64,9 +64,9 @@ class Detector(PerSensor):
     @property
     def chances(self) -> float:
         """Of a false alert within the run, as a multiple of those that the thresholds are set for."""
-        return (
-            self.run / self.tuning.run * max(float(self.baseline.site.known.sum()) / self.tuning.sensors, 1)
-        )
+        known, tuning = self.baseline.site.known, self.tuning
+        sensors = max(min(int(known.sum()), LARGEST), float(self.evidence.risk()[known].sum()))
+        return self.run / tuning.run * max(sensors / tuning.sensors, 1)
 
     def check(self, kind: type[C]) -> C:
         return next(check for check in self.checks if isinstance(check, kind))

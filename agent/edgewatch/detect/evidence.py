@@ -9,7 +9,7 @@ import numpy as np
 from edgewatch.detect.arrays import TINY, Floats, Mask, P, PerSensor, bounded, every, per_sensor
 from edgewatch.detect.baseline.batch import Batch
 from edgewatch.detect.baseline.local_sums import FILLING, LEARNED
-from edgewatch.detect.calibration import COUNT, FOURTHS, HIGHEST, SECOND, SQUARES, TOTAL, limits
+from edgewatch.detect.calibration import COUNT, FOURTHS, HIGHEST, SECOND, SQUARES, TOTAL, kurtosis_of, limits
 from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.checks.level import Level
 from edgewatch.detect.tuning import BATCH, THRESHOLDS, TUNING, Tuning
@@ -27,6 +27,7 @@ HABITUATES = np.array([check.habituates for check, _ in CHANNELS])[:, None]
 C = len(CHANNELS)
 SLOWEST = int((SPAN * SIGNED).argmax())
 SLOW_LEVELS = [k for k, (check, span) in enumerate(CHANNELS) if check is Level and span > BATCH]
+BRIEFEST = np.flatnonzero(SPAN[SPAN > 1].min() == SPAN)  # the shortest averages
 FIRST = np.unique(CHECK, return_index=True)[1]  # the quickest channel of each check
 
 ORDINARY = 0.2  # share of its limit below which an average has not begun to rise
@@ -84,6 +85,11 @@ class Evidence(PerSensor):
         """The healthy standard deviation of the slowest average of the value's residual, in scales."""
         history = self.history[LEARNED, :, SLOWEST]
         return np.asarray(np.sqrt(history[SQUARES] / np.maximum(history[COUNT], 1)))
+
+    def risk(self) -> Floats:
+        """What each sensor adds to the chances of a false alert on a large site."""
+        kurtosis = kurtosis_of(self.history[LEARNED][:, BRIEFEST]).max(0)
+        return np.where(kurtosis > self.tuning.light_tails, 1, self.tuning.light_risk)
 
     def absorb(self, usable: Mask) -> None:
         """Add the `usable` rows of the full batch to the block that is filling."""

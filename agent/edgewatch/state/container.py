@@ -7,8 +7,8 @@ The contents are NumPy's `.npz`: a zip of `document.json`, and an `.npy` for eac
 the document. The checksum is the zip's comment, so `unzip` and `numpy.lib.npyio.NpzFile` read the file.
 
 Unused predictors and unvisited knots leave many zeros, and deflating a model would hold up the loop for
-seconds. So a large array with many zeros is *sparse*: its `.npy` has only the other values, its `.mask.npy` has
-a bit for each value, and the document has its shape.
+seconds. So a large array with many zeros is *sparse*: its `.npy` has only the other values, its `.mask.npy`
+has a bit for each value, and the document has its shape.
 """
 
 from __future__ import annotations

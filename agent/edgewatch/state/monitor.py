@@ -6,9 +6,10 @@ from edgewatch.detect.arrays import Indices
 from edgewatch.detect.baseline.features import SUMMED
 from edgewatch.detect.detector import Detector
 from edgewatch.detect.exposure import CONDITIONS, Exposure
+from edgewatch.detect.layout.channels import CHANNELS
 from edgewatch.detect.layout.layout import Layout
 from edgewatch.detect.layout.links import KEPT, Links
-from edgewatch.detect.layout.sketch import CHANNELS, SUMS, Sketch
+from edgewatch.detect.layout.sketch import SUMS, Sketch
 from edgewatch.detect.learning import Learning
 from edgewatch.detect.monitor import Monitor
 from edgewatch.detect.sensors import Sensors

@@ -138,7 +138,7 @@ def whole(sums: LocalSums, sensors: Indices, tuning: Tuning) -> tuple[Floats, Fl
 
 def _weights(swept: Floats) -> Floats:
     """Of the overall regressions."""
-    return np.moveaxis(swept[PLACES[-1, :-1], -1], 0, -1)
+    return np.asarray(np.moveaxis(swept[PLACES[-1, :-1], -1], 0, -1))
 
 
 def _units(sums: LocalSums, sensors: Indices) -> Floats:

@@ -11,9 +11,10 @@ from edgewatch.detect.arrays import NEW, Indices, Mask, PerSensor, per_sensor, s
 from edgewatch.detect.baseline.baseline import Baseline
 from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.baseline.site import Site
+from edgewatch.detect.layout.channels import channels
 from edgewatch.detect.layout.links import Links
 from edgewatch.detect.layout.placement import SPARE, grouped, machines, packed
-from edgewatch.detect.layout.sketch import CHANNELS, Sketch
+from edgewatch.detect.layout.sketch import Sketch
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH, FILL, LARGEST, QUOTA
 
@@ -55,10 +56,9 @@ class Layout(PerSensor):
         """Do a part of what follows a complete round."""
         if some(self.unsearched):
             own = np.flatnonzero(self.unsearched)[: 4 * QUOTA]
-            for channel in range(CHANNELS):
-                vectors, looks = self.sketch.directions(channel, baseline.tuning.lag)
-                vectors[self.spent | ~self.sketch.present] = 0
-                self.links.search(channel, own, vectors, looks, baseline.site.home)
+            each = channels(self.sketch, baseline.regressions, self.sketch.present & ~self.spent)
+            for channel, (sought, among) in enumerate(each):
+                self.links.search(channel, own, sought, among, baseline.site.home)
             self.unsearched[own] = False
             return None
         if (moves := self._moves(baseline, sensors)) is None:

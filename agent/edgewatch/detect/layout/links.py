@@ -19,7 +19,7 @@ from edgewatch.detect.arrays import (
     new_places,
     per_sensor,
 )
-from edgewatch.detect.layout.sketch import CHANNELS
+from edgewatch.detect.layout.channels import CHANNELS, Directions
 from edgewatch.graph.forest import chance
 
 KEPT = 3  # candidates in each channel within a sensor's own section, and as many outside it
@@ -36,21 +36,25 @@ class Links(PerSensor):
     # Over the rounds, with fading weights w: Σ w n atanh(r), Σ w n, and the variance Σ w² n of the first.
     sums: Floats = per_sensor(0.0, 3, CHANNELS, P, 2 * KEPT, dtype=np.float32)
 
-    def search(self, channel: int, sensors: Indices, vectors: Floats, looks: Floats, home: Indices) -> None:
-        """Compare some sensors with all others, by the directions of a round's sketch."""
+    def search(
+        self, channel: int, sensors: Indices, sought: Directions, among: Directions, home: Indices
+    ) -> None:
+        """Compare some sensors with all others, in one channel of a round's sketch."""
         for start in range(0, len(sensors), CHUNK):
             own = sensors[start : start + CHUNK]
-            correlations = vectors[own] @ vectors.T
+            correlations = sought.vectors[own] @ among.vectors.T
             correlations[np.arange(len(own)), own] = 0
-            self._update(channel, own, correlations, looks, home[own, None] == home)
+            self._update(channel, own, correlations, (sought.looks, among.looks), home[own, None] == home)
 
-    def _update(self, channel: int, own: Indices, correlations: Floats, looks: Floats, inside: Mask) -> None:
+    def _update(
+        self, channel: int, own: Indices, correlations: Floats, looks: tuple[Floats, Floats], inside: Mask
+    ) -> None:
         rows, old = np.arange(len(own))[:, None], self.near[channel, own]
         strength = abs(correlations)
         strength[rows, np.where(old == NEW, own[:, None], old)] = 0
         near = np.hstack((old, _highest(strength * inside), _highest(strength * ~inside)))
         found = correlations[rows, near]
-        n = (looks[own, None] + looks[near]) / 2 * (near != NEW) * (found != 0)
+        n = (looks[0][own, None] + looks[1][near]) / 2 * (near != NEW) * (found != 0)
         sums = np.array((n * np.arctanh(bounded(found, 0.999)), n, n))
         fading = np.where(n[:, : old.shape[1]] > 0, FADING, 1) ** np.array([1, 1, 2])[:, None, None]
         sums[..., : old.shape[1]] += fading * self.sums[:, channel, own]

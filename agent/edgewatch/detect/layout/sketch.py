@@ -10,15 +10,12 @@ from random import Random
 
 import numpy as np
 
-from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, per_sensor, strips
-from edgewatch.detect.baseline.features import CLOCK, COSINE, LAG, ONE, PREVIOUS, SINE, STEP, SUMMED
+from edgewatch.detect.arrays import Floats, Indices, Mask, P, PerSensor, per_sensor
+from edgewatch.detect.baseline.features import CLOCK, ONE, STEP, SUMMED
 from edgewatch.detect.tuning import BATCH
 from edgewatch.graph.covariance import RunningCovariance
 
 SUMS = 16 * BATCH  # an estimate is as good as one from so many independent samples
-# Sensors are compared in three channels: their innovations, their changes over a lag, and their levels.
-CHANNELS = 3
-INNOVATION, CHANGE = 0, 1
 
 
 @dataclass
@@ -59,35 +56,3 @@ class Sketch(PerSensor):
         covariance = (centred.T @ centred / self.count).astype(np.float32)
         mean[:, :CLOCK] += self.origin[:, sensors]
         return RunningCovariance(mean.ravel(), covariance, np.full((1, 1), min(self.count, SUMS), np.float32))
-
-    def directions(self, channel: int, lag: float) -> tuple[Floats, Floats]:
-        """Unit vectors (p×SUMS) whose products are correlations, and the looks behind each.
-
-        The time of day is taken out. A look is worth one independent sample: rare, large steps count for as
-        many as there are of them, and a level by how fast it turns.
-        """
-        basis = np.linalg.qr(self.clock[:, [ONE, SINE, COSINE]])[0].astype(np.float32)
-        vectors = np.empty((len(self.present), SUMS), np.float32)
-        looks = 3 * self.powers[0] ** 2 / (self.powers[1] + TINY)
-        for strip in strips(len(vectors)):
-            sums = self.sums[..., strip].transpose(1, 2, 0).copy()
-            previous, step, level = (sums - sums @ basis @ basis.T)[[PREVIOUS, STEP, LAG]]
-            if channel == INNOVATION:
-                along = _unit(previous)
-                vectors[strip] = _unit(step - along * (along * step).sum(1, keepdims=True))
-            elif channel == CHANGE:
-                vectors[strip] = _unit(previous - level)
-                looks[strip] = np.minimum(looks[strip], self.count / (1.5 * lag))
-            else:
-                vectors[strip] = _unit(level)
-                pace = np.sqrt(_squares(previous - level) / (_squares(level) + TINY))
-                looks[strip] = self.count * pace / (3 * lag)
-        return vectors, np.minimum(looks, min(self.count, SUMS))
-
-
-def _squares(vectors: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", vectors, vectors, dtype=float))
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.sqrt(_squares(vectors) + TINY).astype(np.float32)[:, None])
