@@ -31,7 +31,7 @@ class Graph:
     exact: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SensorView:
     """One sensor. A number that is not known is None, never zero or NaN."""
 

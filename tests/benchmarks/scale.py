@@ -21,7 +21,7 @@ from edgewatch.service.saver import Saver
 from edgewatch.state.journal import Journal
 from edgewatch.state.store import Store
 from tests.benchmarks.daemon import RECEIVED, misses, report
-from tests.support.broker import Broker, wait_for
+from tests.support.broker import Broker
 from tests.support.daemon import Daemon
 from tests.support.load import publisher, rounds
 
@@ -157,7 +157,7 @@ def main(stack, folder):
         assert site.daemon.stop() == 0
         site.daemon.start()
     with sending(sites):
-        wait_for(lambda: large.request("status")["messages"] > 30 * large.sensors)
+        time.sleep(LOOKS)
         run_until(sites, "Restarted", lambda site: site.has("watching", 0.9))
 
     sizes = []

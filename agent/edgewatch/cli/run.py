@@ -5,13 +5,11 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
 
 from edgewatch.cli import options
 from edgewatch.cli.terminal import printable
 from edgewatch.settings import PREFIX, load_settings
 
-M_ARENA_MAX = -8  # from glibc's malloc.h
 SYSLOG_LEVELS = {logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
 
 
@@ -23,14 +21,6 @@ class _OneLine(logging.Formatter):
         if "JOURNAL_STREAM" in os.environ and os.getppid() == 1:
             return f"<{SYSLOG_LEVELS.get(record.levelno, 3)}>{text}"
         return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {record.levelname.lower()}: {text}"
-
-
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap, and the HTTP thread's would hold 45 MiB more at 1,000 sensors."""
-    import ctypes
-
-    with suppress(AttributeError):  # another C library
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _restart_without_urls(urls: tuple[str, ...]) -> None:
@@ -81,8 +71,7 @@ def run(
         if signal.getsignal(ending) != signal.SIG_IGN or ending != signal.SIGHUP:  # nohup keeps its meaning
             signal.signal(ending, lambda *_: stop.set())
 
-    _share_one_heap()
+    from edgewatch.service import daemon, heap
 
-    from edgewatch.service import daemon
-
+    heap.share()
     daemon.run(settings, stop)

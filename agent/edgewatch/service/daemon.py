@@ -22,7 +22,7 @@ from edgewatch.ingest.payloads.limits import TOO_LARGE
 from edgewatch.publish import homeassistant, page
 from edgewatch.publish.history import History
 from edgewatch.publish.topics import Topics, encode, status
-from edgewatch.service import broker_faults, commands, routes, systemd
+from edgewatch.service import broker_faults, commands, heap, routes, systemd
 from edgewatch.service.announcer import Announcer
 from edgewatch.service.broker import Connection
 from edgewatch.service.clock import STALL, Clock
@@ -119,6 +119,8 @@ class Daemon(ExitStack):
         with self._lock:
             self._watch(self.clock.gap())
             self._do_chores(started)
+            if self.clock.monotonic() - started > LONG_TURN:
+                heap.trim()
             self._pauses[-1] = max(self._pauses[-1], self.clock.monotonic() - started)
             self._report(started)
 

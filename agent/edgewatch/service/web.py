@@ -79,7 +79,7 @@ class Server:
         bound = self._socket.getsockname()[0]
         self.hosts = Hosts(is_loopback(bound), names, host)
         self._routes, self._submit = routes, submit
-        self._recent: dict[str, tuple[float, Answer]] = {}
+        self._recent: dict[str, Answer] = {}
         self._clients: list[asyncio.WriteTransport] = []
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
@@ -147,9 +147,8 @@ class Server:
             return Answer(HTTPStatus.NOT_FOUND, f"Try {', '.join(self._routes)}\n".encode())
         if method not in ("GET", "HEAD"):
             return Answer(HTTPStatus.METHOD_NOT_ALLOWED, b"Read-only\n", {**PLAIN, "Allow": "GET, HEAD"})
-        if path not in self._recent or time.monotonic() > self._recent[path][0]:
-            self._recent.pop(path, None)
+        if path not in self._recent:
             started = time.thread_time()
-            answer = self._routes[path]()
-            self._recent[path] = (time.monotonic() + REUSE * (time.thread_time() - started), answer)
-        return self._recent[path][1]
+            self._recent[path] = self._routes[path]()
+            self._loop.call_later(REUSE * (time.thread_time() - started), self._recent.pop, path, None)
+        return self._recent[path]
