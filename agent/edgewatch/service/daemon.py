@@ -24,6 +24,7 @@ from edgewatch.publish.history import History
 from edgewatch.publish.topics import Topics, encode, status
 from edgewatch.service import broker_faults, commands, heap, routes, systemd
 from edgewatch.service.announcer import Announcer
+from edgewatch.service.batch import Batch
 from edgewatch.service.broker import Connection
 from edgewatch.service.clock import STALL, Clock
 from edgewatch.service.crashes import UnsavedCrash
@@ -31,7 +32,7 @@ from edgewatch.service.intake import Intake
 from edgewatch.service.notify.notifier import Notifier
 from edgewatch.service.notify.urls import read_routes
 from edgewatch.service.outbox_sender import OutboxSender
-from edgewatch.service.pacer import Pacer
+from edgewatch.service.pacer import LONG, Pacer
 from edgewatch.service.page_requests import PageRequests
 from edgewatch.service.persistence import Persistence
 from edgewatch.service.undo import Busy
@@ -83,7 +84,8 @@ class Daemon(ExitStack):
         self._lock = threading.Lock()  # held for a turn; the HTTP thread takes it to make a snapshot
         self._topics = Topics(settings.name)
         self._pauses = deque([0.0], PAUSES_KEPT)
-        self._pacer, self._nap = Pacer(), 0.0
+        self._pacer, self._nap, self._tick = Pacer(), 0.0, FIRST_TICK
+        self._batch = Batch()
         self._waiting = self._was_connected = False
         self._chores: list[Callable[[], None]] = []  # that a long turn has left to the next
         self._heartbeat = self.clock.monotonic()
@@ -117,8 +119,9 @@ class Daemon(ExitStack):
         """Take what has come, close the ticks that are due, and send and save what follows from that."""
         self._turn_started = started = self.clock.monotonic()
         with self._lock:
-            self._watch(self.clock.gap())
-            self._do_chores(started)
+            if self._read(self.clock.gap()):
+                self._watch()
+                self._do_chores(started)
             if self.clock.monotonic() - started > LONG_TURN:
                 heap.trim()
             self._pauses[-1] = max(self._pauses[-1], self.clock.monotonic() - started)
@@ -126,7 +129,10 @@ class Daemon(ExitStack):
 
     def rest(self) -> None:
         """Sleep until the next tick or the next input, whichever is first."""
-        timeout = min(max(self.state.pipeline.scheduler.next_tick - self.clock.now(), 0.0), IDLE)
+        left = self.state.pipeline.scheduler.next_tick - self.clock.now()
+        if self._batch.messages and left < 0:  # the ticks go on, though the pipeline has not ended them yet
+            left %= self._tick
+        timeout = min(max(left, 0.0), IDLE)
         self._waiting = True
         if self._intake.backlog or self._requests():
             time.sleep(0.0001)  # lets the HTTP thread have the lock
@@ -137,8 +143,9 @@ class Daemon(ExitStack):
             self.connection.wait(timeout)
 
     def snapshot(self) -> Snapshot:
-        """The pipeline's snapshot, with what the connection refused. The caller holds the lock."""
+        """The pipeline's snapshot, with what waits or was refused before it. The caller holds the lock."""
         snapshot = self.state.pipeline.snapshot(self.clock.now())
+        snapshot = replace(snapshot, messages=snapshot.messages + len(self._batch.messages))
         if oversize := self.connection.oversize:
             refused = {**snapshot.refused, TOO_LARGE: snapshot.refused.get(TOO_LARGE, 0) + oversize}
             return replace(snapshot, refused=refused)
@@ -167,23 +174,39 @@ class Daemon(ExitStack):
             },
         )
 
-    def _watch(self, jump: float | None) -> None:
+    def _read(self, jump: float | None) -> bool:
+        """Add what has come to the batch. False if the rest of the turn can wait for more."""
         pipeline, now = self.state.pipeline, self.clock.now()
         if jump is not None:
+            self._receive()
             self.state.skip(now, jump)
         # What gathered since the last turn came, on average, halfway between then and now.
         stamp = (self._turned + now) / 2 if self._waiting and jump is None else now
         messages = self._intake.take(stamp, len(pipeline.roster.registry.members))
         if self._intake.deaf:
+            self._receive()
             pipeline.skip(now, jump=0.0)
+        self._batch.add(messages)
+        self._turned, self._nap = now, self._pacer.nap(now, bool(messages), self._tick)
+        steady = self._waiting and self._nap == LONG and not self._intake.backlog
+        wanted = self._chores or self._requests() or self._page_requests.waiting or self.state.journal.outbox
+        return bool(wanted or not (steady and self._batch.can_wait(now + self._tick)))
+
+    def _receive(self, until: float | None = None) -> None:
+        """Give the batch to the pipeline, and then let its time pass `until` some moment."""
+        pipeline, messages = self.state.pipeline, self._batch.take()
         events: list[Event] = []
         for message in messages:
             events += pipeline.receive(message)
-        events += pipeline.advance(now)
-        tick = min((group.tick for group in pipeline.roster.groups.values()), default=FIRST_TICK)
-        self._turned, self._nap = now, self._pacer.nap(now, bool(messages), tick)
+        if until is not None:
+            events += pipeline.advance(until)
         self._announcer.listen(messages)
         self._tell(events)
+
+    def _watch(self) -> None:
+        pipeline = self.state.pipeline
+        self._receive(until=self._turned)
+        self._tick = min((group.tick for group in pipeline.roster.groups.values()), default=FIRST_TICK)
         if pipeline.phase != self._phase:
             self._phase = pipeline.phase
             self._announcer.hurry(new_model=True)
@@ -346,6 +369,7 @@ class Daemon(ExitStack):
     def _finish(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._lock:
             if failure is None:
+                self._receive()
                 self.state.save_due(everything=True)
             elif issubclass(failure, Exception | systemd.Hung):
                 self.state.count_crash()

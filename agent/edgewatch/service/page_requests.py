@@ -21,25 +21,25 @@ Obey = Callable[[str, dict[str, Any]], object]
 
 class PageRequests:
     def __init__(self) -> None:
-        self._waiting: deque[tuple[str, bytes, Future[dict[str, Any]]]] = deque()
+        self.waiting: deque[tuple[str, bytes, Future[dict[str, Any]]]] = deque()
 
     def submit(self, command: str, payload: bytes) -> Future[dict[str, Any]]:
         """For the HTTP thread: the response, once the loop has given it."""
         response: Future[dict[str, Any]] = Future()
-        if len(self._waiting) < MOST_WAITING:
-            self._waiting.append((command, payload, response))
+        if len(self.waiting) < MOST_WAITING:
+            self.waiting.append((command, payload, response))
         else:
             response.set_result({"status": "error", "error": "too many requests are waiting; try again"})
         return response
 
     def answer(self, obey: Obey) -> None:
         """Answer the oldest, unless its client has given up. It stays if `obey` raises Busy."""
-        if self._waiting:
-            command, payload, response = self._waiting[0]
+        if self.waiting:
+            command, payload, response = self.waiting[0]
             if not response.cancelled():
                 with suppress(InvalidStateError):
                     response.set_result(commands.respond(command, payload, partial(_obey_button, obey)))
-            self._waiting.popleft()
+            self.waiting.popleft()
 
 
 def _obey_button(obey: Obey, command: str, arguments: dict[str, Any]) -> object:
