@@ -264,3 +264,28 @@ def test_the_buttons_deal_with_one_incident_of_a_real_agent(browser, broker, tmp
             assert page.locator(".request").count() == 7
             rig.daemon.settings = replace(rig.settings, requests=False)
             assert press(card, "Accept", "Nothing was changed: requests are turned off") == {incident.id}
+
+
+def test_at_10_000_sensors_it_draws_a_part_and_finds_any_machine(browser, site):
+    names = plant_names(10_000)
+    site.state = snapshot(names)
+    change, silence = site.state.incidents[::-1]
+    silence = replace(silence, sensors=tuple(replace(silence.sensors[0], name=name) for name in names[-700:]))
+    site.state = replace(site.state, incidents=(silence, change))
+    with visit(browser, site.url) as page:
+        assert page.locator(".incident h3").last.text_content().endswith("and 699 other sensors went silent")
+        assert page.locator(".node.named.culprit title").all_text_contents() == [names[1]]
+        assert page.locator(".node").count() < 150
+        assert page.locator("tbody tr").count() == 300
+        assert page.locator("tbody button").first.text_content() == names[1]
+        page.get_by_role("button", name="Show more").click()
+        assert page.locator("tbody tr").count() == 600
+
+        page.get_by_label("Filter sensors").fill("line417/ chiller")
+        machine = page.locator("tbody button").all_text_contents()
+        assert sorted(machine) == sorted(name for name in names if "line417/chiller" in name)
+        page.locator("tbody button").first.click()
+        assert page.locator(".node.named.chosen title").text_content() == machine[0]
+        own = [(e.a, e.b) for e in site.state.groups[0].graph.edges if machine[0] in (e.a, e.b)]
+        assert set().union(*own) <= set(page.locator(".node title").all_text_contents())
+        assert page.locator(".relations li").count() == len(own)

@@ -1,6 +1,8 @@
 """The main loop: messages in, and events, status and discovery out."""
 
 import json
+import math
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +12,7 @@ from edgewatch.pipeline import Pipeline
 from edgewatch.publish import homeassistant
 from edgewatch.publish.topics import event_payload
 from edgewatch.replay import replay
-from edgewatch.service import intake, wire
+from edgewatch.service import announcer, daemon, intake, wire
 from tests.support.broker import Client, wait_for
 from tests.support.daemon import Subscriber
 from tests.support.load import packet, publisher
@@ -97,3 +99,80 @@ def test_discovery_is_withdrawn_when_it_is_turned_off(broker, tmp_path):
             rig.start().until(lambda: home.payloads(topic) == [payload])
         with Rig(broker, tmp_path, home_assistant=False) as rig:
             rig.start().until(lambda: home.payloads(topic) == [payload, b""])
+
+
+def test_shedding_ends_although_each_tick_brings_more_than_one_read(rig, broker, monkeypatch, caplog):
+    caplog.set_level("INFO")
+    monkeypatch.setattr("edgewatch.service.session.CHUNK", 256)
+    monkeypatch.setattr(intake, "CALM", 0.2)
+    monkeypatch.setattr(intake, "PATIENCE", 0.0)
+    with publisher(broker) as link, Client(broker, "+/99") as last:
+
+        def tick():
+            heard = len(last.messages)
+            link.sendall(b"".join(packet(f"{heard}/{k}", b"1") for k in range(100)))
+            wait_for(lambda: len(last.messages) > heard)
+            rig.daemon.turn()
+            return "The overload is over" in caplog.text
+
+        wait_for(tick, 5)
+
+
+def test_a_long_turn_leaves_its_chores_to_the_next_turns(rig, monkeypatch):
+    done = []
+
+    def slow(name):
+        def chore(**_):
+            done.append(name)
+            rig.wall, rig.monotonic = rig.wall + 0.5, rig.monotonic + 0.5
+
+        return chore
+
+    monkeypatch.setattr(rig.daemon, "_watch", slow("watch"))
+    monkeypatch.setattr(rig.daemon, "_publish", slow("publish"))
+    monkeypatch.setattr(rig.daemon.state, "save_due", slow("save"))
+    for _ in range(4):
+        rig.daemon.turn()
+    assert done == ["watch", "watch", "watch", "publish", "watch", "save"]
+
+
+def test_short_ticks_gather_for_a_second_and_still_give_a_sample_each(broker, tmp_path, monkeypatch):
+    def sleep(seconds):
+        rig.wall, rig.monotonic = rig.wall + seconds + 1e-4, rig.monotonic + seconds + 1e-4
+
+    def read(stamp):
+        """What a sensor that reports 100 times a second has sent since the last read."""
+        new = [
+            Message(stamp, "a", b"%f" % math.sin(k))
+            for k in range(len(sent), int(100 * (rig.wall - started)) + 1)
+        ]
+        sent.extend(new)
+        return new
+
+    with Rig(broker, tmp_path, tick=0.2) as rig:
+        rig.start().until(lambda: not rig.daemon.connection.session.sending)
+        monkeypatch.setattr(daemon, "time", SimpleNamespace(sleep=sleep, monotonic=lambda: rig.monotonic))
+        monkeypatch.setattr(rig.daemon.connection, "read", read)
+        started, sent, lags = rig.wall, [], []
+        while rig.wall < started + 60:
+            rig.daemon.turn()
+            lags.append(rig.wall - rig.pipeline.now)
+            rig.daemon.rest()
+        assert 0.5 < max(lags[20:]) < 1
+        assert 290 <= rig.pipeline.scheduler.samples <= 300
+        assert rig.daemon.snapshot().messages == len(sent)
+
+
+def test_a_large_graph_is_sent_less_often_and_not_with_each_event(rig, monkeypatch):
+    def graphs():
+        rig.status()
+        return len(rig.client.payloads("edgewatch/test/graph"))
+
+    monkeypatch.setattr(announcer, "graph_payload", lambda snapshot: b"%600000d" % snapshot.time)
+    rig.idle(100)
+    before = graphs()
+    rig.request("ack")
+    rig.idle(150)
+    assert graphs() == before
+    rig.idle(150)
+    assert graphs() == before + 1

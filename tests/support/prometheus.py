@@ -14,11 +14,11 @@ DEPLOY = Path(__file__).parents[2] / "deploy"
 
 
 @contextmanager
-def prometheus(folder, targets):
-    """Scrapes `targets` (addresses by gateway name) four times a second. Gives its API as a function."""
+def prometheus(folder, targets, interval="250ms"):
+    """Scrapes `targets` (addresses by gateway name) at each `interval`. Gives its API as a function."""
     shutil.copytree(DEPLOY / "prometheus", folder, dirs_exist_ok=True)
     config, port = folder / "prometheus.yml", free_port()
-    config.write_text(config.read_text().replace("30s", "250ms"))
+    config.write_text(config.read_text().replace("30s", interval))
     gateways = [{"targets": [address], "labels": {"instance": name}} for name, address in targets.items()]
     (folder / "gateways.yml").write_text(json.dumps(gateways))
 
