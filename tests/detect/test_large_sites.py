@@ -187,7 +187,8 @@ def test_packed_products_are_the_dense_ones_within_sections(seed):
 def test_machines_respect_the_limit_and_leave_fixed_parts_apart(seed):
     rng = np.random.default_rng(seed)
     ends = np.array((np.arange(1, 500), rng.integers(np.arange(1, 500))))
-    fixed = np.arange(500) == rng.integers(500)
+    fixed = np.isin(np.arange(500), ends[:, rng.integers(499)])
     numbers = machines(ends, rng.random(499), np.arange(500), fixed)
     sizes = np.bincount(numbers)[numbers]
-    assert sizes.max() <= LARGEST + SPARE and sizes[fixed] == 1 and np.median(sizes) > LARGEST / 2
+    assert sizes.max() <= LARGEST + SPARE and np.median(sizes) > LARGEST / 2
+    assert len(set(numbers[fixed])) == 2

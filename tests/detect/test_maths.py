@@ -6,7 +6,7 @@ import pytest
 from edgewatch import RunningCovariance
 from edgewatch.detect.baseline.features import CLOCK, LAG, LEVEL, PREVIOUS, STEP, VALUE, column
 from edgewatch.detect.baseline.fit import whole as whole_fit
-from edgewatch.detect.baseline.local_sums import LEARNED, square
+from edgewatch.detect.baseline.local_sums import square
 from edgewatch.detect.baseline.moments import SPANS
 from edgewatch.detect.baseline.section import Section
 from edgewatch.detect.baseline.section_sums import SectionSums
@@ -83,15 +83,15 @@ def test_other_predictors_and_back_leave_the_overall_regression_as_it_was(seed):
     baseline = monitor._detector.baseline
     sums = baseline.regressions.sums
     before = whole_fit(sums, np.arange(4), TUNING)[1]
-    predictors, count = sums.columns()[..., 1:-1], sums.products[LEARNED, ..., 0].copy()
+    predictors, count = sums.columns()[..., 1:-1], sums.learned[..., 0].copy()
     others = predictors.copy()
     others[LEVEL, 0, 0] = column(LAG, 3, 4)
     for each in others, predictors:
         sums.restructure(baseline.site.sections[0], each, 0)
     after = whole_fit(sums, np.arange(4), TUNING)[1]
-    assert sums.products[LEARNED, ..., 0] == pytest.approx(count)
+    assert sums.learned[..., 0] == pytest.approx(count)
     assert after[..., -1] == pytest.approx(before[..., -1], rel=0.15)
-    assert np.linalg.eigvalsh(square(sums.products[LEARNED]).astype(float)).min() > -0.01
+    assert np.linalg.eigvalsh(square(sums.learned).astype(float)).min() > -0.01
 
 
 def test_an_absent_sensor_keeps_its_relation_while_the_others_move_away(seed):

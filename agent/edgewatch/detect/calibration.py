@@ -26,7 +26,7 @@ def kurtosis_of(history: Floats) -> Floats:
 
 
 def limits(
-    history: Floats, threshold: Floats, span: Floats, floor: Floats, chances: float, tuning: Tuning
+    history: Floats, threshold: Floats, span: Floats, floor: Floats, chances: Floats | float, tuning: Tuning
 ) -> Floats:
     """The limits, with so many times the usual `chances` of a false alert."""
     count = np.maximum(history[COUNT], 1)

@@ -62,11 +62,14 @@ class Detector(PerSensor):
         return self.baseline.tuning
 
     @property
-    def chances(self) -> float:
-        """Of a false alert within the run, as a multiple of those that the thresholds are set for."""
+    def chances(self) -> Floats:
+        """Of a false alert within the run, by channel, over those that the thresholds are set for."""
         known, tuning = self.baseline.site.known, self.tuning
-        sensors = max(min(int(known.sum()), LARGEST), float(self.evidence.risk()[known].sum()))
-        return self.run / tuning.run * max(sensors / tuning.sensors, 1)
+        sensors = np.full(
+            (len(CHANNELS), 1), max(min(known.sum(), LARGEST), self.evidence.risk()[known].sum())
+        )
+        sensors[PAIRS] = known.sum()  # whatever its own tails, each brings many pairs
+        return np.asarray(self.run / tuning.run * np.maximum(sensors / tuning.sensors, 1))
 
     def check(self, kind: type[C]) -> C:
         return next(check for check in self.checks if isinstance(check, kind))
@@ -179,15 +182,15 @@ class Detector(PerSensor):
             check.reset(sensors)
         self.score[sensors] = 0
 
-    def restart(self, sensors: Mask, beside: Indices | None = None) -> None:
-        """Forget what was learned of these sensors. They stay in their sections, or go `beside` others."""
+    def restart(self, sensors: Mask) -> None:
+        """Forget what was learned of these sensors. They stay in their sections."""
         context, original, quantity = (
             self.sensors.context,
             self.sensors.original,
             self.baseline.signals.quantity,
         )
         same = np.arange(len(sensors), dtype=np.intp)
-        self.change_columns(np.where(sensors, NEW, same), same if beside is None else beside)
+        self.change_columns(np.where(sensors, NEW, same), same)
         self.sensors.context, self.sensors.original, self.baseline.signals.quantity = (
             context,
             original,
@@ -201,13 +204,16 @@ class Detector(PerSensor):
         self.arrange(source, with_newcomers(home, len(site.members)))
         self.due = min(self.due, self.tuning.block)
 
-    def move(self, home: Indices, founded: list[SectionSums]) -> None:
-        """Move whole machines into new sections. They keep all but the moments, which `founded` replace."""
+    def rearrange(self) -> None:
+        """Take one step towards a section for each machine. A sensor that moves keeps all but its moments."""
         site, regressions = self.baseline.site, self.baseline.regressions
-        moved, scale = home != site.home, site.scale[STEP]
-        self.arrange(np.arange(len(home), dtype=np.intp), home, founded)
-        self.check(Activity).rescale(scale, site.scale[STEP])
-        regressions.choice_due[moved] = np.minimum(regressions.choice_due[moved], self.tuning.quarantine)
+        if moves := self.layout.step(self.baseline, self.sensors):
+            scale, trained, moved = site.scale[STEP], site.trained, moves.sketched | moves.hosts
+            self.arrange(np.arange(len(trained), dtype=np.intp), moves.home, moves.founded)
+            site.adopt(moves.sketched, moves.hosts, self.layout.sketch.moments, trained)
+            self.check(Activity).rescale(scale, site.scale[STEP])
+            regressions.choice_due[moved] = np.minimum(regressions.choice_due[moved], self.tuning.quarantine)
+            self.calibrate()
 
     def arrange(self, source: Indices, home: Indices, founded: Iterable[SectionSums] = ()) -> None:
         """Follow a change of the sensors, or of their sections. See `Site.arrange`."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import TINY, Floats, Mask, P, PerSensor, bounded, every, per_sensor
+from edgewatch.detect.arrays import TINY, Floats, Mask, P, PerSensor, bounded, every, per_sensor, strips
 from edgewatch.detect.baseline.batch import Batch
 from edgewatch.detect.baseline.local_sums import FILLING, LEARNED
 from edgewatch.detect.calibration import COUNT, FOURTHS, HIGHEST, SECOND, SQUARES, TOTAL, kurtosis_of, limits
@@ -93,15 +93,18 @@ class Evidence(PerSensor):
 
     def absorb(self, usable: Mask) -> None:
         """Add the `usable` rows of the full batch to the block that is filling."""
-        deviation, excess = self.rows[:, 0], np.minimum(abs(self.rows[:, 1]), self.limit)
-        counted = self.counted.take(VIEW, 1) & usable[:, None]
-        count, squares = counted.sum(0, np.float32), excess * excess * counted
-        total = (bounded(deviation, self.limit * np.sqrt(SPAN)) * counted).sum(0) + count * self.usual
-        filling = self.history[FILLING]
-        filling[:HIGHEST] += count, total, squares.sum(0), (squares * squares).sum(0)
-        filling[HIGHEST] = np.maximum(
-            filling[HIGHEST], (excess * counted * ((self.rows[:, 1] > 0) | (SIGNED > 0))).max(0)
-        )
+        for strip in strips(len(self.usual[0])):
+            (deviation, signed), limit = self.rows[..., strip].swapaxes(0, 1), self.limit[:, strip]
+            counted = (self.counted[..., strip].take(VIEW, 1) & usable[:, None, strip]).astype(np.float32)
+            excess = np.minimum(abs(signed), limit) * counted
+            count, squares = counted.sum(0), excess * excess
+            total = (bounded(deviation, limit * np.sqrt(SPAN)) * counted).sum(0) + count * self.usual[
+                :, strip
+            ]
+            filling = self.history[FILLING, ..., strip]
+            filling[:HIGHEST] += count, total, squares.sum(0), (squares * squares).sum(0)
+            peaks = (excess * ((signed > 0) | (SIGNED > 0))).max(0)
+            np.maximum(filling[HIGHEST], peaks, out=filling[HIGHEST])
         self.rising = (self.rising + BATCH) * (self.ratio > ORDINARY)
         self.excess += TINY
 
@@ -171,7 +174,7 @@ class Evidence(PerSensor):
         self.excess *= ~new
         waiting[SQUARES:] *= ~new
 
-    def calibrate(self, chances: float, unfamiliar: Floats, unexplained: Floats) -> None:
+    def calibrate(self, chances: Floats, unfamiliar: Floats, unexplained: Floats) -> None:
         """Set the limits. The `unfamiliar` share of a residual, by view, may be too slow to average out."""
         slow = np.vstack((unfamiliar, np.zeros_like(unfamiliar[0])))[VIEW] ** 2
         floor = NOISE * np.maximum(1 / np.sqrt(2 * SPAN - 1), slow)

@@ -96,7 +96,7 @@ class Monitor:
             return []
         events = self._absorb(time) if detector.baseline.batch.full else []
         if detector.layout.complete and detector.baseline.batch.row() == BATCH // 2:  # between two absorbs
-            self._rearrange()
+            detector.rearrange()
         if len(detector.score) > len(values):
             source = self._source
             values, held = values[source], None if held is None else held[source]
@@ -283,12 +283,6 @@ class Monitor:
             self._detector.catch_up()
         self._incidents.restart(afresh, self._detector)
         return events
-
-    def _rearrange(self) -> None:
-        detector = self._detector
-        if moves := detector.layout.step(detector.baseline, detector.sensors):
-            detector.move(moves.home, moves.founded)
-            self._incidents.restart(moves.newcomers, detector, moves.beside)
 
     def _train(self) -> None:
         self._detector.run = float(self._run(self._age, SAFETY))

@@ -24,6 +24,7 @@ class Sensors(PerSensor):
     incident: Indices = per_sensor(0, dtype=np.intp)  # the number of the one that blames it, or 0
     tainted: Mask = per_sensor(False)  # an incident keeps its samples from training
     original: Indices = per_sensor(NEW, dtype=np.intp)  # the column that it stands in for, if any
+    machine: Indices = per_sensor(NEW, dtype=np.intp)  # a number that its machine shares, once that is known
 
     @property
     def blamed(self) -> Mask:
@@ -55,6 +56,11 @@ class Sensors(PerSensor):
         """
         trusted = (self.incident[others] == 0) | (self.incident[others] == self.incident[sensors])
         return np.asarray((sensors == others) | (~self.away[others] & trusted))
+
+    def are_strangers(self, sensors: Indices, others: Indices) -> Mask:
+        """Whether `sensors` and `others` are known to be in different machines."""
+        own, theirs = self.machine[self.source[sensors]], self.machine[self.source[others]]
+        return np.asarray((own != theirs) & (own != NEW) & (theirs != NEW))
 
     def regroup(self, source: Indices) -> None:
         super().regroup(source)

@@ -48,6 +48,9 @@ class Tuning:
     site_memory: float = 180 * DAY  # over which the site's moments forget
     gain: float = 0.02  # share of the unexplained variance that a predictor must explain
     incumbent: float = 1.3  # times its gain, for a present predictor: a change costs local detail
+    stranger: float = (
+        0.05  # and for one in another machine, which is mostly a chance likeness of slow sensors
+    )
     ridge: float = 2e-4  # share of variance beyond which no relation is trusted, so twins stay solvable
     slow_ridge: float = 0.03  # more, divided by a predictor's independent samples
     prior: float = 50.0  # samples of the sensor's overall regression in each local one

@@ -49,9 +49,12 @@ class Vertices(PerSensor):
         if some(new := sensors.ready & ~self.taken):
             self.take(new, baseline.site, sensors.ready & ~sensors.blamed)
         self._admit(pairs.partner)
-        x = pairs.rows[:, self.neighbours] * (self.neighbours != NEW) * (pairs.rows != 0)[..., None]
+        rows = np.vstack((pairs.rows.T, np.zeros(BATCH, np.float32)))  # the last is that of NEW
+        x = rows.take(self.neighbours, 0) * (rows[:-1, None] != 0)
         keep = 1 - BATCH / tuning.folk_memory
-        self.log_weights = track(self.log_weights, self.reference, x, pairs.rows, tuning.folk_step, keep)
+        self.log_weights = track(
+            self.log_weights, self.reference, x.transpose(2, 0, 1), pairs.rows, tuning.folk_step, keep
+        )
         rate = min(BATCH * baseline.tick / tuning.wear_span, BATCH / tuning.run)
         self.lasting += (difference(self.log_weights) - self.lasting) * rate
 

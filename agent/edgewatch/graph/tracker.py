@@ -15,9 +15,11 @@ def track(log_weights: Floats, reference: Floats, x: Floats, y: Floats, step: fl
     before any change. All have variances near 1. The old log weights count for `keep`, so that a difference
     which has gone is forgotten.
     """
-    errors = np.einsum("nmk,mk->nm", x, reference + difference(log_weights)) - y
-    power = np.maximum((x * x).mean(0).max(1, initial=0), 1)  # a lively block would make the step overshoot
-    return np.asarray(keep * log_weights - step / power[:, None] * np.einsum("nmk,nm->mk", x, errors))
+    x, weights = x.transpose(1, 2, 0), (reference + difference(log_weights)).astype(x.dtype)
+    errors = (weights[:, None] @ x)[:, 0] - y.T
+    # A lively block would make the step overshoot.
+    power = np.maximum(np.einsum("mkn,mkn->km", x, x).max(0, initial=0) / len(y), 1)
+    return np.asarray(keep * log_weights - step / power[:, None] * (x @ errors[..., None])[..., 0])
 
 
 def difference(log_weights: Floats) -> Floats:

@@ -85,7 +85,9 @@ LATEST = Record(
 COVARIANCE = Record(RunningCovariance, mean=ROW, covariance=SQUARE, weight=floats(1, 1))
 SECTION_SUMS = Record(
     SectionSums,
-    moments=Record(Moments, spans=Many(Record(Span, moments=COVARIANCE, covered=mask(MEMBERS)))),
+    moments=Record(
+        Moments, spans=Many(Record(Span, moments=COVARIANCE, covered=mask(MEMBERS), hosts=mask(MEMBERS)))
+    ),
     origin=ROW,
     total=ROW,
     products=SQUARE,
@@ -95,6 +97,7 @@ SECTION_SUMS = Record(
     weight=floats(MEMBERS),
 )
 SECTION = Record(SimpleNamespace, members=indices(MEMBERS), sums=SECTION_SUMS)
+PRODUCTS = floats(2, P, KNOTS, ENTRIES)
 LOCAL_SUMS = Record(
     LocalSums,
     kinds=indices(2, P, PREDICTORS),
@@ -105,7 +108,9 @@ LOCAL_SUMS = Record(
     rounding=EACH,
     first_knot=TWO,
     spacing=TWO,
-    products=floats(3, 2, P, KNOTS, ENTRIES),
+    learned=PRODUCTS,
+    waiting=PRODUCTS,
+    filling=PRODUCTS,
     errors=floats(3, 2, P, KNOTS, 2),
 )
 BASELINE = Record(

@@ -50,6 +50,7 @@ SENSORS = Record(
     incident=indices(P),
     tainted=FLAGS,
     original=indices(P),
+    machine=indices(P),
 )
 EXPOSURE = Record(
     Exposure,
@@ -87,7 +88,9 @@ DETECTOR = Record(
     checks=ALL_CHECKS,
     exposure=EXPOSURE,
     vertices=VERTICES,
-    layout=Record(Layout, sketch=SKETCH, links=LINKS, complete=FLAG, unsearched=FLAGS, spent=FLAGS),
+    layout=Record(
+        Layout, sketch=SKETCH, links=LINKS, searched=INTEGER, complete=FLAG, unsearched=FLAGS, moved=FLAGS
+    ),
     learning=Record(Learning, looks=EACH, latest=EACH, mean=EACH, scatter=EACH, travelled=EACH),
     maturity=INTEGER,
     run=NUMBER,

@@ -192,8 +192,9 @@ class Baseline(PerSensor):
         usable = (~sensors.away & ~sensors.blamed) * self.presence**2
         for k, own in self.site.holding(targets):
             members, section = self.site.members[k], self.site.sections[k]
-            resolution = self.signals.resolution[members]
+            resolution, age = self.signals.resolution[members], self.site.trained[members]
             # An older sensor that relied on one that is not yet judged would be blamed for its faults.
-            established = sensors.ready[members] | (section.samples >= 0.85 * section.samples[own, None])
+            established = sensors.ready[members] | (age >= 0.85 * age[own, None])
             trust = usable[members] * (established & ~section.copies(resolution, own))
+            trust[sensors.are_strangers(members[own, None], members)] *= self.tuning.stranger
             self.regressions.choose(members, section, own, trust, resolution, samples)

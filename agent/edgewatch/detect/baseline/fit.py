@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, bounded, per_sensor
+from edgewatch.detect.arrays import TINY, Floats, Indices, Mask, P, PerSensor, bounded, per_sensor, strips
 from edgewatch.detect.baseline.features import KINDS, MOTION, TARGET
 from edgewatch.detect.baseline.local_sums import (
     DIAGONAL,
@@ -15,6 +15,7 @@ from edgewatch.detect.baseline.local_sums import (
     LEARNED,
     LOWER,
     PLACES,
+    ROWS,
     TERMS,
     LocalSums,
     growth_of,
@@ -113,9 +114,14 @@ def evaluate(terms: Floats, gates: Floats, bend: Floats, unit: Floats, knots: Fl
     position = np.minimum(np.maximum(unbounded, FIRST), LAST)
     share, below = np.modf(position)
     first = np.arange(0, bend.size * KNOTS, KNOTS).reshape(bend.shape) + below.astype(np.intp)
-    around = knots.reshape(-1, *KNOT).take(first[..., None] + BOTH, 0).reshape(*first.shape, 2 * INPUTS, -1)
-    upper = inputs * share[..., None]
-    blend = (np.concatenate((inputs - upper, upper), -1)[..., None, :] @ around)[..., 0, :]
+    upper, knots = inputs * share[..., None], knots.reshape(-1, *KNOT)
+    weights = np.concatenate((inputs - upper, upper), -1).reshape(-1, 1, 2 * INPUTS)
+    around, blend = first.reshape(-1, 1) + BOTH, np.empty((first.size, 1, KNOT[1]), np.float32)
+    for strip in strips(first.size):
+        np.matmul(
+            weights[strip], knots.take(around[strip], 0).reshape(-1, 2 * INPUTS, KNOT[1]), out=blend[strip]
+        )
+    blend = blend.reshape(*first.shape, -1)
     usual, inflation = blend[..., MEAN_ERROR], np.maximum((blend[..., :INPUTS] * inputs) @ ONES, LEAST)
     scale = usual * np.sqrt(inflation) + (unbounded - position) ** 2 * bend
     residual = (terms[..., -1] - blend[..., PREDICTION]) * unit
@@ -149,7 +155,7 @@ def _units(sums: LocalSums, sensors: Indices) -> Floats:
 def _products(sums: LocalSums, sensors: Indices, tuning: Tuning) -> Floats:
     """Of each knot, with the overall ones as a prior, and then the overall ones: ENTRIES×knots×2×sensors."""
     products = np.empty((ENTRIES, KNOTS + 1, 2, len(sensors)))
-    products[:, :-1] = sums.products[LEARNED][:, sensors].transpose(3, 2, 0, 1)
+    products[:, :-1] = sums.learned[:, sensors].transpose(3, 2, 0, 1)
     overall = products[:, :-1].sum(1)
     products[:, -1] = overall / (overall[0] + TINY)
     products[:, :-1] += tuning.prior * products[:, -1:]
@@ -173,8 +179,8 @@ def _solve(products: Floats, ridge: Floats, used: Mask) -> tuple[Floats, Floats]
         row = swept[PLACES[k]]
         pivot = kept[k] / (row[k] + (1 - kept[k]))
         scaled = row * pivot
-        for i, end in enumerate(DIAGONAL + 1):
-            swept[end - i - 1 : end] -= row[i] * scaled[: i + 1]
+        for term, entries in enumerate(ROWS):
+            swept[entries] -= row[term] * scaled[: term + 1]
         scaled[k] = -pivot
         swept[PLACES[k]] = scaled
     weights = swept[PLACES[-1, :-1]]

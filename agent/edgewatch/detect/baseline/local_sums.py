@@ -58,6 +58,7 @@ ENTRIES = len(LOWER[0])
 PLACES = np.zeros((TERMS, TERMS), np.intp)
 PLACES[LOWER] = PLACES[LOWER[::-1]] = range(ENTRIES)
 DIAGONAL = PLACES.diagonal()
+ROWS = [slice(PLACES[term, 0], PLACES[term, term] + 1) for term in range(TERMS)]
 
 
 @dataclass
@@ -70,10 +71,17 @@ class LocalSums(PerSensor):
     rounding: Floats = per_sensor(0.0)  # the scale that a sensor's resolution alone would give
     first_knot: Floats = per_sensor(0.0, 2, P)  # in the target's standard deviations
     spacing: Floats = per_sensor(1.0, 2, P)
-    products: Floats = per_sensor(0.0, 3, 2, P, KNOTS, ENTRIES, dtype=np.float32)  # by stage
+    # The products, by stage.
+    learned: Floats = per_sensor(0.0, 2, P, KNOTS, ENTRIES, dtype=np.float32)
+    waiting: Floats = per_sensor(0.0, 2, P, KNOTS, ENTRIES, dtype=np.float32)
+    filling: Floats = per_sensor(0.0, 2, P, KNOTS, ENTRIES, dtype=np.float32)
     errors: Floats = per_sensor(
         0.0, 3, 2, P, KNOTS, 2, dtype=np.float32
     )  # samples, and their absolute errors
+
+    @property
+    def products(self) -> tuple[Floats, Floats, Floats]:
+        return self.learned, self.waiting, self.filling
 
     def chosen(self, sensors: Indices | slice = slice(None)) -> Mask:
         """Which places in the regressions hold a predictor."""
@@ -97,7 +105,10 @@ class LocalSums(PerSensor):
         """Add the batch's `usable` rows. Outliers in the target or the predictors get less weight."""
         features = standardised(batch.whole(), *self.frame()).T.copy()
         for strip in strips(len(self.rounding)):
-            notes, terms = batch.notes[..., strip].transpose(1, 2, 3, 0).copy(), features[columns[:, strip]]
+            notes, terms = (
+                batch.notes[..., strip].transpose(1, 2, 3, 0).copy(),
+                features.take(columns[:, strip].transpose(2, 0, 1), 0),
+            )
             self._add(strip, notes, terms, usable[..., strip].transpose(1, 2, 0), tuning)
 
     def _add(self, strip: slice, notes: Floats, terms: Floats, usable: Mask, tuning: Tuning) -> None:
@@ -117,12 +128,15 @@ class LocalSums(PerSensor):
         far = np.maximum(distance / (10 * PREDICTORS), 1)
         wrong = np.maximum(error / tuning.robust, 1)
         weights = shares / (far * wrong * np.maximum(wrong / tuning.robust, 1))[:, :, None]
-        products = terms.take(LOWER[0], 2) * terms.take(LOWER[1], 2)
-        self.products[FILLING, :, strip] += weights @ products.swapaxes(2, 3)
+        products = np.empty((ENTRIES, *terms.shape[1:]), np.float32)
+        for term, row in enumerate(ROWS):
+            np.multiply(terms[term], terms[: term + 1], out=products[row])
+        self.filling[:, strip] += weights @ products.transpose(1, 2, 3, 0)
 
     def discard(self, sensors: Mask, stage: int) -> None:
         """Keep the samples of these sensors from training, from this `stage` on."""
-        self.products[stage:, :, sensors] = self.errors[stage:, :, sensors] = 0
+        for sums in *self.products[stage:], *self.errors[stage:]:
+            sums[:, sensors] = 0
 
     def commit(self, memory: float, fading: Floats) -> Floats:
         """Train on the waiting block, and return each sensor's samples in it.
@@ -130,13 +144,17 @@ class LocalSums(PerSensor):
         A knot forgets over `memory` samples spent at it, and all of a sensor's knots by its `fading` too.
         Errors are forgotten sooner than the products, since they describe a model that has moved on.
         """
-        counts = self.products[WAITING, 0, :, :, 0].sum(1)
+        counts = self.waiting[0, :, :, 0].sum(1)
         visits = self.errors[WAITING, ..., :1] / memory + (fading * (counts > 0))[:, None, None]
-        for sums, keep in (self.products, np.exp(-visits)), (self.errors, np.exp(-4 * visits)):
-            sums[LEARNED] *= keep.astype(sums.dtype)
-            sums[LEARNED] += sums[WAITING]
-            sums[WAITING], sums[FILLING] = sums[FILLING], 0
-        self.products[LEARNED] *= abs(self.products[LEARNED]) > 1e-20  # denormal numbers are slow
+        self.errors[LEARNED] = self.errors[LEARNED] * np.exp(-4 * visits) + self.errors[WAITING]
+        self.errors[WAITING], self.errors[FILLING] = self.errors[FILLING], 0
+        for strip in strips(len(counts)):
+            learned = (
+                self.learned[:, strip] * np.exp(-visits[:, strip], dtype=np.float32) + self.waiting[:, strip]
+            )
+            self.learned[:, strip] = learned * (abs(learned) > 1e-20)  # denormal numbers are slow
+        self.waiting, self.filling = self.filling, self.waiting
+        self.filling[:] = 0
         return np.asarray(counts)
 
     def restructure(self, section: Section, predictors: Indices, samples: float) -> None:
@@ -165,18 +183,18 @@ class LocalSums(PerSensor):
             stage[:] = _transformed(square(stage), change) + stage[..., :1] * rest
 
         # Sums that the section's moments cannot convert, since they disagree too much, start again too.
-        squares = self.products[LEARNED].sum(2)[..., DIAGONAL]
+        squares = self.learned.sum(2)[..., DIAGONAL]
         empty = (unseen | (squares > FARTHEST * squares[..., :1]).any((0, 2))) & section.known
         seed = section.correlation(new[:, empty])
         seed[..., 0, 0] = 1
         self.discard(empty, LEARNED)
-        self.products[LEARNED][:, empty] = _transformed(seed, back[:, empty])[:, :, None] * samples / KNOTS
+        self.learned[:, empty] = _transformed(seed, back[:, empty])[:, :, None] * samples / KNOTS
         self.errors[LEARNED][:, empty] = 1
         self.errors[LEARNED, ..., 1][:, empty] = section.spread[TARGET, :-1][:, empty, None]
 
     def place_knots(self, gate: Floats, reach: float) -> None:
         """Spread the knots over the values of `gate` · inputs, and move the sums that are far from theirs."""
-        sums = square(self.products[LEARNED]).astype(float)
+        sums = square(self.learned).astype(float)
         weight = sums[..., 0, 0] + 1e-9
         turned = (sums[..., :-1, :-1] @ gate[:, :, None, :, None])[..., 0]
         mean, power = turned[..., 0] / weight, (turned * gate[:, :, None]).sum(3) / weight

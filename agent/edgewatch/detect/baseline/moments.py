@@ -6,6 +6,7 @@ that for a relation. So what a sensor has missed is inferred from how it follows
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -27,6 +28,7 @@ class Span:
 
     moments: RunningCovariance
     covered: Mask  # the sensors that were there from its start
+    hosts: Mask  # those that the ones which joined then may be related to
 
 
 @dataclass
@@ -70,14 +72,33 @@ class Moments:
             if (known & own if k else known).any():
                 span.moments.merge(block.count, block.mean, block.covariance, keep=float(keep[own].max()))
         if new.any():
-            spans.append(Span(replace(block, covariance=block.covariance.copy()), present | absent))
+            spans.append(
+                Span(replace(block, covariance=block.covariance.copy()), present | absent, np.ones_like(new))
+            )
+        hosts = np.zeros_like(new)
         for older, younger in reversed(list(pairwise(spans))):
+            hosts |= younger.hosts
             late = summed_columns(spans[-1].covered & ~older.covered)
-            infer(younger.moments, older.moments, late, summed_columns(older.covered, clock=True), doubt=1)
+            infer(
+                younger.moments,
+                older.moments,
+                late,
+                summed_columns(older.covered & hosts, clock=True),
+                doubt=1,
+            )
         self._fold()
         for span in spans:
             mirror(span.moments.covariance)
         return True
+
+    def adopt(self, recent: RunningCovariance, late: Mask, hosts: Mask) -> None:
+        """Begin a span with `late` sensors that follow their `hosts` as they do in the `recent` moments."""
+        for span in self.spans:
+            infer(recent, span.moments, summed_columns(late), summed_columns(hosts, clock=True))
+            mirror(span.moments.covariance)
+        last = deepcopy(self.spans[-1])
+        self.spans.append(Span(replace(last.moments, weight=recent.weight), last.covered | late, hosts))
+        self._fold()
 
     def _fold(self) -> None:
         """Give up the spans that have caught up and, if there are too many, those that nearly have."""
@@ -86,7 +107,8 @@ class Moments:
             if max(shares) < CAUGHT_UP and len(spans) <= SPANS:
                 break
             k = shares.index(max(shares))
-            spans[k].covered = spans.pop(k + 1).covered
+            folded = spans.pop(k + 1)
+            spans[k].covered, spans[k].hosts = folded.covered, spans[k].hosts | folded.hosts
 
     def _prune(self) -> None:
         """Drop the spans whose own sensors have all left."""
@@ -97,7 +119,10 @@ class Moments:
 
     def regroup(self, source: Indices, columns: Indices) -> None:
         for span in self.spans:
-            span.covered = regrouped(span.covered, source, [0])
+            span.covered, span.hosts = (
+                regrouped(span.covered, source, [0]),
+                regrouped(span.hosts, source, [0], True),
+            )
             span.moments.mean = regrouped(span.moments.mean, columns, [0])
             span.moments.covariance = regrouped(span.moments.covariance, columns, [0, 1])
         self._prune()

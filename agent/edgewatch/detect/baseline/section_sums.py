@@ -38,7 +38,7 @@ class SectionSums(PerSensor):
     def seeded(cls, moments: RunningCovariance, samples: int) -> SectionSums:
         """Sums that start from the `moments` of the latest so many `samples`."""
         sums = cls.empty(len(moments.mean) // SUMMED - 1)
-        sums.moments.spans = [Span(moments, np.ones_like(sums.usable))]
+        sums.moments.spans = [Span(moments, ~sums.usable, ~sums.usable)]
         sums.trained[:], sums.weight[:] = samples, moments.count
         return sums
 

@@ -50,9 +50,9 @@ class Signals(PerSensor):
         """The sensors that have only ever had two values."""
         return np.asarray(self.extent.sum(0) < 1.5 * self.resolution)
 
-    def often_rests_at(self, values: Floats) -> Mask:
+    def often_rests_at(self, values: Floats, sensors: Indices | slice = slice(None)) -> Mask:
         """Whether each value is zero, 100 per cent, or one at which its sensor often stays."""
-        habitual = (values[..., None, :] == self.rests).any(-2)
+        habitual = (values[..., None, :] == self.rests[:, sensors]).any(-2)
         return np.asarray(is_stop(values) | habitual)
 
     def may_rest_at(self, values: Floats) -> Mask:

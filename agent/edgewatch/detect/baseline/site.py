@@ -5,7 +5,7 @@ A small site is one section. In a large one, a section holds one machine or seve
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,7 @@ from edgewatch.detect.baseline.pairing import Pairing
 from edgewatch.detect.baseline.section import Section
 from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.tuning import PREDICTORS
+from edgewatch.graph.covariance import RunningCovariance
 
 
 @dataclass
@@ -77,6 +78,18 @@ class Site:
             self.sums.append(sums)
             self.sections.append(section)
         self.pairing = Pairing(self.members)
+        self._gather()
+
+    def adopt(
+        self, guests: Mask, hosts: Mask, recent: Callable[[Indices], RunningCovariance], trained: Floats
+    ) -> None:
+        """Give sensors that have just joined a section moments, from the `recent` ones of its members."""
+        for k, places in self.holding(guests & self.pairing.with_any(hosts)):
+            members, sums = self.members[k], self.sums[k]
+            if sums.moments.spans:
+                sums.moments.adopt(moments := recent(members), guests[members], hosts[members])
+                sums.trained[places], sums.weight[places] = trained[members[places]], moments.count
+                self.sections[k] = Section(sums, self.tick)
         self._gather()
 
     def holding(self, sensors: Mask) -> Iterator[tuple[int, Indices]]:

@@ -61,19 +61,9 @@ class Crossed(Check):
     strength: Floats = per_sensor(0.0)
 
     def measure(self, seen: Comparison, baseline: Baseline) -> Floats:
-        batch, scale, tuning = baseline.batch, baseline.site.scale, baseline.tuning
+        scale, tuning = baseline.site.scale, baseline.tuning
         if some(leapt := abs(seen.step) * scale[STEP] > tuning.leap):
-            pace = np.maximum(scale[STEP] / np.sqrt(baseline.signals.skipped + 1), scale[VALUE])
-            leapt &= abs(seen.step) * pace > tuning.leap
-            # One machine that stops while another starts is a changeover.
-            leapt &= ~baseline.signals.often_rests_at(np.array((seen.value, seen.value - seen.step))).any(0)
-            self.leaps[0, leapt] = batch.count
-            self.leaps[1:, leapt] = np.array((seen.value - seen.step, seen.value, pace))[:, leapt]
-            own, recent = np.flatnonzero(leapt), np.flatnonzero(self.leaps[0] > batch.count - TOGETHER)
-            for strip in strips(len(own) * (len(recent) > 1)):
-                a, b = np.nonzero(baseline.site.home[own[strip], None] == baseline.site.home[recent])
-                if len(a) > len(own[strip]):  # each is paired with itself too
-                    self._match(np.sort((own[strip][a], recent[b]), 0), baseline)
+            self._note_leaps(np.flatnonzero(leapt), seen, baseline)
         if self.followed:
             self.followed = [crossing for crossing in self.followed if crossing.holds(baseline)]
             self.strength[:] = 0
@@ -81,6 +71,22 @@ class Crossed(Check):
                 if crossing.age >= tuning.trial:
                     self.strength[[crossing.a, crossing.b]] = crossing.nats / tuning.crossing
         return self.strength
+
+    def _note_leaps(self, own: Indices, seen: Comparison, baseline: Baseline) -> None:
+        """Of sensors whose steps are large, unless a hole or a habit explains that."""
+        signals, site, count = baseline.signals, baseline.site, baseline.batch.count
+        step, value, scale = seen.step[own], seen.value[own], site.scale[:, own]
+        pace = np.maximum(scale[STEP] / np.sqrt(signals.skipped[own] + 1), scale[VALUE])
+        leaps = np.array((np.full(len(own), count), value - step, value, pace))
+        # One machine that stops while another starts is a changeover.
+        leapt = (abs(step) * pace > baseline.tuning.leap) & ~signals.often_rests_at(leaps[1:3], own).any(0)
+        own = own[leapt]
+        self.leaps[:, own] = leaps[:, leapt]
+        recent = (self.leaps[0] > count - TOGETHER).nonzero()[0]
+        for strip in strips(len(own) if len(recent) > 1 else 0):
+            a, b = (site.home[own[strip], None] == site.home[recent]).nonzero()
+            if len(a) > len(own[strip]):  # each is paired with itself too
+                self._match(np.sort((own[strip][a], recent[b]), 0), baseline)
 
     def _match(self, pairs: Indices, baseline: Baseline) -> None:
         """Follow those of some pairs (2×n) whose leaps are far likelier to be one exchange than two."""

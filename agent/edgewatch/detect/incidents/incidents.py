@@ -138,10 +138,10 @@ class Incidents(PerSensor):
         for patterns in (self.sudden.harmless.patterns, *(ended.patterns for ended in self.ended)):
             patterns.update({names[old]: patterns.pop(old) for old in names if old in patterns})
 
-    def restart(self, sensors: Mask, detector: Detector, beside: Indices | None = None) -> None:
+    def restart(self, sensors: Mask, detector: Detector) -> None:
         """Let these columns learn afresh, with new references, unless an incident blames them."""
         if some(sensors := sensors & ~detector.sensors.blamed):
-            detector.restart(sensors, beside)
+            detector.restart(sensors)
             self.wear.reference.regroup(np.where(sensors, NEW, np.arange(len(sensors), dtype=np.intp)))
 
     def _follow(self, incident: Incident, context: Context) -> list[Event]:

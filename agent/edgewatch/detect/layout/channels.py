@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewatch.detect.arrays import TINY, Floats, Mask, strips
+from edgewatch.detect.arrays import TINY, Floats, strips
 from edgewatch.detect.baseline.features import CLOCK, COSINE, LAG, LEVEL, ONE, PREVIOUS, SINE, STEP, VALUE
 from edgewatch.detect.baseline.regressions import Regressions
 from edgewatch.detect.layout.sketch import SUMS, Sketch
@@ -27,11 +27,14 @@ class Directions(NamedTuple):
 
 
 def channels(
-    sketch: Sketch, regressions: Regressions, usable: Mask
+    sketch: Sketch, regressions: Regressions, news: float
 ) -> Iterator[tuple[Directions, Directions]]:
-    """For each channel, what is searched for and what it is compared with."""
+    """For each channel, what is searched for and what it is compared with.
+
+    `news` is the share of the sketch that has not been searched before.
+    """
     basis = np.linalg.qr(sketch.clock[:, [ONE, SINE, COSINE]])[0].astype(np.float32)
-    count, lag = sketch.count, regressions.tuning.lag
+    count, usable, lag = sketch.count, sketch.present, regressions.tuning.lag
     busy = 3 * sketch.powers[0] ** 2 / (sketch.powers[1] + TINY)  # rare, large steps count once each
 
     def directions(
@@ -43,7 +46,7 @@ def channels(
             sums = sums.transpose(1, 2, 0).copy()
             vectors[strip], looks[strip] = channel(sums - sums @ basis @ basis.T, strip)
             vectors[strip] = _unit(vectors[strip]) * usable[strip, None]
-        return Directions(vectors, np.minimum(looks, min(count, SUMS)))
+        return Directions(vectors, news * np.minimum(looks, min(count, SUMS)))
 
     def innovations(sums: Floats, strip: slice) -> tuple[Floats, Floats]:
         along = _unit(sums[PREVIOUS])

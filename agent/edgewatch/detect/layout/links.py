@@ -25,7 +25,7 @@ from edgewatch.graph.forest import chance
 KEPT = 3  # candidates in each channel within a sensor's own section, and as many outside it
 FADING = 0.9  # of the evidence, with each round
 USEFUL = 0.2  # correlation below which a relation is not worth a move
-CHUNK = 64  # sensors that are compared with all others at once
+CHUNK = 32  # sensors that are compared with all others at once
 
 
 @dataclass
@@ -66,10 +66,10 @@ class Links(PerSensor):
     def confirmed(self, home: Indices, young: Mask) -> tuple[Indices, Floats]:
         """The ends (2×links) of those that count, and their z-scores.
 
-        A wrong link costs little within a section or for a `young` sensor, so there it need only be rare
-        among that sensor's pairs. Elsewhere it must be rare among all pairs.
+        A wrong one costs little within a section or between `young` sensors, so there it need only be rare
+        among one sensor's pairs. Elsewhere it must be rare among all pairs.
         """
-        cheap = (home[self.near] == home[:, None]) | young[:, None]
+        cheap = (home[self.near] == home[:, None]) | (young[self.near] & young[:, None])
         z = _z_scores(self.sums)
         sure = z > np.where(cheap, chance(math.sqrt(len(home))), chance(len(home)))
         return np.array((np.nonzero(sure)[1], self.near[sure])), z[sure]

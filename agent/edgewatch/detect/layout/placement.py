@@ -26,7 +26,7 @@ def machines(ends: Indices, strength: Floats, home: Indices, fixed: Mask) -> Ind
     """A number for each sensor, which those of one machine share. `ends` (2×links) are related sensors.
 
     Links within a section always hold. The others join two parts unless those would be too large together,
-    or one has a `fixed` sensor. Each sensor's strongest comes first, so that no cut leaves it alone.
+    or both have `fixed` sensors. Each sensor's strongest comes first, so that no cut leaves it alone.
     """
     inside, best = home[ends[0]] == home[ends[1]], np.zeros(len(home))
     np.maximum.at(best, ends[0], strength)
@@ -40,7 +40,7 @@ def machines(ends: Indices, strength: Floats, home: Indices, fixed: Mask) -> Ind
         if len(members[large]) < len(members[small]):
             large, small = small, large
         room = LARGEST + SPARE * (len(members[small]) <= FEW) - len(members[large])
-        if within or (len(members[small]) <= room and not held[large] and not held[small]):
+        if within or (len(members[small]) <= room and not (held[large] and held[small])):
             for sensor in members[small]:
                 part[sensor] = large
             members[large] += members[small]

@@ -1,6 +1,6 @@
 """A few hundred sums of each feature with random signs, whose products estimate every covariance.
 
-This is a count sketch: sample t is added to sum t mod SUMS. It covers one *round* of samples.
+This is a count sketch: sample t is added to sum t mod SUMS.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ class Sketch(PerSensor):
     total: Floats = per_sensor(0.0, SUMMED, P)
     clock_total: Floats = field(default_factory=lambda: np.zeros(SUMMED))
     powers: Floats = per_sensor(0.0, 2, P)  # the sums of the steps' squares and of their fourth powers
-    present: Mask = per_sensor(False)  # since the round began
+    present: Mask = per_sensor(False)  # in all its samples
 
     def clear(self) -> None:
         self.count = self.sums[:] = self.clock[:] = self.total[:] = self.clock_total[:] = self.powers[:] = 0

@@ -133,7 +133,9 @@ def _sums(old: Tree, new: Detector) -> None:
             if (covered := span["covered"][members]).sum() > sum(
                 s.covered.sum() for s in sums.moments.spans[-1:]
             ):
-                sums.moments.spans.append(Span(_moments(span["moments"], members, share), covered))
+                sums.moments.spans.append(
+                    Span(_moments(span["moments"], members, share), covered, np.ones_like(covered))
+                )
         sums.trained, sums.weight, home[members] = old["trained"][members], old["weight"][members] * share, k
         founded.append(sums)
     new.arrange(np.arange(p, dtype=np.intp), home, founded)
