@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -23,6 +23,8 @@ from edgewatch.settings import Settings
 LIKELY = 0.5  # share of their words that two names must have in common
 FILLERS = {"sensor", "state", "value", "pv"}  # words that tell no sensor from another
 STEM = 4  # letters by which words are compared, so that temp is temperature
+
+Worded = list[tuple[str, frozenset[str]]]  # names, each with its words
 
 
 @dataclass
@@ -59,18 +61,19 @@ class LiveNames:
 
     def likely(self, names: Iterable[str]) -> dict[str, str]:
         """For `names` that are not live, the free sensor that is most alike, if no other name is more so."""
-        names = list(names)
-        free = {
-            source: [_words(source), _words(description.title or "")]
+        given = dict.fromkeys(names)
+        wanted = [(name, _words(name)) for name in given if name not in self.sources]
+        free = [
+            (source, _words(spelling))
             for source, description in self.sources.items()
-            if source not in names and not self.settings.left_out(source)
-        }
-        scores = {}
-        for name in (name for name in names if name not in self.sources):
-            words = _words(name)
-            for source, spellings in free.items():
-                if (score := max(_likeness(words, other) for other in spellings)) >= LIKELY:
-                    scores[name, source] = score
+            if source not in given and not self.settings.left_out(source)
+            for spelling in (source, description.title or "")
+        ]
+        pairs = [*_within(wanted, free), *((b, a, score) for a, b, score in _within(free, wanted))]
+        scores: dict[tuple[str, str], float] = {}
+        for name, source, score in sorted(pairs):  # the better spelling comes last
+            if score >= LIKELY:
+                scores[name, source] = score
         return _mutual_best(scores)
 
     def _discover(self, topic: str, path: str, fields: Mapping[str, str | None]) -> None:
@@ -103,11 +106,19 @@ def _words(name: str) -> frozenset[str]:
     return frozenset(w.lstrip("0") or "0" if w.isdigit() else w[:STEM] for w in words if w not in FILLERS)
 
 
-def _likeness(words: frozenset[str], others: frozenset[str]) -> float:
-    """Dice's coefficient, or 0 if each has a word that the other lacks: pump 1 is not pump 2."""
-    if not (words and others and (words <= others or others <= words)):
-        return 0.0
-    return 2 * len(words & others) / (len(words) + len(others))
+def _within(parts: Worded, wholes: Worded) -> Iterator[tuple[str, str, float]]:
+    """Each pair whose second has all the words of the first, with Dice's coefficient: pump 1 is not pump 2.
+
+    Only the names that have a part's rarest word are tried.
+    """
+    having = defaultdict[str, Worded](list)
+    for whole, words in wholes:
+        for word in words:
+            having[word].append((whole, words))
+    for part, words in parts:
+        for whole, others in min((having[word] for word in words), key=len, default=[]):
+            if words <= others:
+                yield part, whole, 2 * len(words) / (len(words) + len(others))
 
 
 def _mutual_best(scores: Mapping[tuple[str, str], float]) -> dict[str, str]:
