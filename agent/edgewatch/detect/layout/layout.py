@@ -12,7 +12,7 @@ from edgewatch.detect.layout.channels import channels
 from edgewatch.detect.layout.links import Links
 from edgewatch.detect.layout.moves import Moves, plan
 from edgewatch.detect.layout.placement import grouped, machines
-from edgewatch.detect.layout.sketch import SUMS, Sketch
+from edgewatch.detect.layout.sketch import Sketch
 from edgewatch.detect.sensors import Sensors
 from edgewatch.detect.tuning import BATCH, QUOTA
 
@@ -54,12 +54,11 @@ class Layout(PerSensor):
         # A move would end what an incident rests on, or lose what is known of a sensor that is now at rest.
         fixed = baseline.regressions.related(sensors.blamed) | (sensors.original != NEW) | self.moved
         fixed |= ~sketch.present | (site.known & (sketch.powers[0] == 0))
-        young = (site.trained <= 2 * max(sketch.count, SUMS)) & ~fixed  # the sketch has most of their past
-        ends, strength = self.links.confirmed(site.home, young)
+        ends, strength = self.links.confirmed(site.home)
         ends, strength = np.hstack((ends, site.forest)), np.append(strength, np.zeros(site.forest.shape[1]))
         usable = ~sensors.away[ends].any(0)
         sensors.machine = machines(ends[:, usable], strength[usable], site.home, fixed)
-        if moves := plan(grouped(sensors.machine), site, sketch, fixed, young):
+        if moves := plan(grouped(sensors.machine), site, sketch, fixed):
             self.moved |= moves.sketched
         else:
             self.complete = self.moved[:] = False

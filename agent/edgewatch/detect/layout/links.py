@@ -63,15 +63,14 @@ class Links(PerSensor):
         self.near[channel, own] = np.where(kept == NEW, NEW, near[rows, kept])
         self.sums[:, channel, own] = sums[:, rows, kept] * (kept != NEW)
 
-    def confirmed(self, home: Indices, young: Mask) -> tuple[Indices, Floats]:
+    def confirmed(self, home: Indices) -> tuple[Indices, Floats]:
         """The ends (2×links) of those that count, and their z-scores.
 
-        A wrong one costs little within a section or between `young` sensors, so there it need only be rare
-        among one sensor's pairs. Elsewhere it must be rare among all pairs.
+        One within a section causes no move, so it need only be rare among one sensor's pairs.
         """
-        cheap = (home[self.near] == home[:, None]) | (young[self.near] & young[:, None])
+        inside = home[self.near] == home[:, None]
         z = _z_scores(self.sums)
-        sure = z > np.where(cheap, chance(math.sqrt(len(home))), chance(len(home)))
+        sure = z > np.where(inside, chance(math.sqrt(len(home))), chance(len(home)))
         return np.array((np.nonzero(sure)[1], self.near[sure])), z[sure]
 
     def lead_outside(self, sensor: int, home: Indices) -> bool:

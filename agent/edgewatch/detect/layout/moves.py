@@ -17,7 +17,7 @@ from edgewatch.detect.arrays import Indices, Mask
 from edgewatch.detect.baseline.section_sums import SectionSums
 from edgewatch.detect.baseline.site import Site
 from edgewatch.detect.layout.placement import SPARE, packed
-from edgewatch.detect.layout.sketch import Sketch
+from edgewatch.detect.layout.sketch import SUMS, Sketch
 from edgewatch.detect.tuning import FILL, LARGEST, QUOTA
 
 
@@ -33,9 +33,10 @@ class Moves:
         self.founded.append(sums)
 
 
-def plan(machines: list[Indices], site: Site, sketch: Sketch, fixed: Mask, young: Mask) -> Moves | None:
+def plan(machines: list[Indices], site: Site, sketch: Sketch, fixed: Mask) -> Moves | None:
     """The next moves, if any are left. A large site takes several turns. The `fixed` sensors stay."""
     moves = Moves(site.home.copy(), np.zeros_like(fixed), np.zeros_like(fixed))
+    young = (site.trained <= 2 * max(sketch.count, SUMS)) & ~fixed  # the sketch has most of their past
     founding = []
     for machine in (each for each in machines if np.ptp(site.home[each])):
         if young[machine].all():
