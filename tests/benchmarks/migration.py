@@ -11,24 +11,11 @@ from tempfile import TemporaryDirectory
 
 from tests.benchmarks.learn import write_table
 from tests.benchmarks.usage import Usage, finish, outgrows, python
-from tests.state.test_migration import RELEASE, format_of
+from tests.state.test_migration import RELEASE, SAVE_TABLE, format_of
 from tests.support.broker import Broker, wait_for
 from tests.support.daemon import Daemon
 
 ROWS, LEARN = 1200, 1000
-SAVE = f"""
-from pathlib import Path
-from edgewatch.ingest.recordings import open_recording
-from edgewatch.pipeline import Pipeline
-from edgewatch.replay import replay
-from edgewatch.service.store import Store
-from edgewatch.settings import Settings
-pipeline, store = Pipeline(Settings(learn_samples={LEARN})), Store(Path(sys.argv[2]))
-with open_recording(sys.argv[1]) as recording:
-    list(replay(recording, pipeline))
-store.save("model", pipeline)
-store.close()
-"""
 
 
 def start(daemon, sensors):
@@ -44,7 +31,7 @@ def start(daemon, sensors):
 def upgrade(broker, folder, sensors):
     daemon = Daemon(broker, folder, "--learn-samples", LEARN, name=f"site{sensors}")
     write_table(table := folder / "table.csv", sensors, ROWS)
-    python(SAVE, table, daemon.state_dir, env={"PYTHONPATH": str(folder / "agent")})
+    python(SAVE_TABLE, table, daemon.state_dir, LEARN, env={"PYTHONPATH": str(folder / "agent")})
     model = daemon.state_dir / "model.state"
     assert format_of(model) == 1
     old = model.stat().st_size / 2**20

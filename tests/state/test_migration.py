@@ -5,14 +5,19 @@ import io
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from edgewatch import load_monitor
 from edgewatch.ingest.message import Message
 from edgewatch.pipeline import Pipeline
 from edgewatch.state import codec, container
+from tests.detect.rig import plant as clustered
+from tests.detect.rig import story
 from tests.soak.site import OPTIONS, LivePlant
 from tests.state import site
 from tests.support import sparkplug
@@ -181,6 +186,46 @@ def release(request, tmp_path):
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(tmp_path / "release")
     return str(tmp_path / "release/agent")
+
+
+# For the release: learn from TABLE into FOLDER, over so many SAMPLES.
+SAVE_TABLE = """
+import sys
+from pathlib import Path
+from edgewatch.ingest.recordings import open_recording
+from edgewatch.pipeline import Pipeline
+from edgewatch.replay import replay
+from edgewatch.service.store import Store
+from edgewatch.settings import Settings
+pipeline, store = Pipeline(Settings(learn_samples=int(sys.argv[3]))), Store(Path(sys.argv[2]))
+with open_recording(sys.argv[1]) as recording:
+    list(replay(recording, pipeline))
+store.save("model", pipeline)
+store.close()
+"""
+
+
+def test_a_large_model_is_split_between_its_machines_and_goes_on_with_its_incident(release, tmp_path):
+    order = np.random.default_rng(0).permutation(160)
+    rows, times = clustered(3000, clusters=40)[:, order], START + 60 * np.arange(3000)
+    rows[1300:2000, 0] += 2
+    rows[2700:, 1] += 2
+    header = ",".join(["time", *(f"s{k}" for k in range(160))])
+    np.savetxt(
+        tmp_path / "table.csv", np.column_stack((times, rows))[:1500], "%.4f", ",", header=header, comments=""
+    )
+    subprocess.run(
+        [sys.executable, "-c", SAVE_TABLE, tmp_path / "table.csv", tmp_path, "1000"],
+        env={"PYTHONPATH": release},
+        check=True,
+    )
+    assert format_of(tmp_path / "model.state") == 1
+
+    monitor = load_monitor(tmp_path / "model.state")
+    machines = [order[[int(edge.a[1:]), int(edge.b[1:])]] // 4 for edge in monitor.graph().edges]
+    assert monitor.watched.all() and len(machines) == 120 and all(a == b for a, b in machines)
+    events = [(t, event) for t in range(1500, 3000) for event in monitor.update(times[t], rows[t])]
+    assert story(events) == [("cleared", "s0"), ("raised", "s1")]
 
 
 def test_a_running_release_is_upgraded_in_the_middle_of_an_incident(release, broker, tmp_path):
