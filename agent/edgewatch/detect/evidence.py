@@ -89,7 +89,8 @@ class Evidence(PerSensor):
     def risk(self) -> Floats:
         """What each sensor adds to the chances of a false alert on a large site."""
         kurtosis = kurtosis_of(self.history[LEARNED][:, BRIEFEST]).max(0)
-        return np.where(kurtosis > self.tuning.light_tails, 1, self.tuning.light_risk)
+        steady = (kurtosis < self.tuning.steady_kurtosis) & (self.wander() < self.tuning.steady_wander)
+        return np.where(steady, self.tuning.steady_risk, 1)
 
     def absorb(self, usable: Mask) -> None:
         """Add the `usable` rows of the full batch to the block that is filling."""

@@ -71,8 +71,9 @@ class Tuning:
     run: float = 5000.0  # samples between false alerts that the thresholds are set for
     sensors: float = 40.0  # the most that they are set for; among fewer, events matter more than chance
     chances_power: float = 0.1  # on the limits, of the factor by which either is exceeded
-    light_tails: float = 6.0  # kurtosis of a sensor's briefest averages, up to which it seldom surprises;
-    light_risk: float = 0.1  # on a site of several sections, it then counts as this share of a sensor
+    steady_kurtosis: float = 6.0  # of its briefest averages, below which a sensor seldom surprises,
+    steady_wander: float = 0.4  # unless its slowest one wanders by more scales than this
+    steady_risk: float = 0.1  # sensors that such a one counts for, on a site of more than one section
     one_block: float = 1.0  # share by which one block can raise the fourth powers in a long history
     knee: float = 5.0  # scales beyond which a residual counts by its logarithm
     widest: float = 8.5  # limit of a slow average of the level; a residual of 13 scales reaches it
