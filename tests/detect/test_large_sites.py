@@ -65,6 +65,14 @@ def test_shuffled_machines_are_found_and_each_gets_a_tree():
     assert not monitor.graph().exact
 
 
+@pytest.mark.parametrize("unit", [1e-10, 1e12])
+def test_machines_are_found_in_any_unit_and_through_holes(unit):
+    rows = site()[:700] * unit
+    rows[np.random.default_rng(0).random(rows.shape) < 0.05] = np.nan
+    play(rows, monitor := monitor_for(rows))
+    assert len(set(zip(MACHINE, homes(monitor), strict=True))) == MACHINES
+
+
 def test_faults_in_two_machines_are_two_incidents_with_their_culprits():
     rows, monitor = site()[LEARN:2200], learned()
     (first, *_), (second, *_) = strangers(monitor)

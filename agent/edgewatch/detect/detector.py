@@ -17,6 +17,7 @@ from edgewatch.detect.checks.activity import Activity
 from edgewatch.detect.checks.catalogue import CHECKS
 from edgewatch.detect.checks.check import Check, Finding
 from edgewatch.detect.checks.pairs import Pairs
+from edgewatch.detect.checks.stuck import Stuck
 from edgewatch.detect.evidence import CHANNELS, CHECK, FIRST, OWN, Evidence
 from edgewatch.detect.exposure import PLAIN, Exposure
 from edgewatch.detect.layout.layout import Layout
@@ -28,6 +29,9 @@ from edgewatch.detect.vertices import Vertices
 
 LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
 PAIRS = CHANNELS.index((Pairs, 1))
+DOUBTED = 100.0  # the dispersion of a sensor's pairs that keeps their test quiet
+# The channels whose symptoms are not in units of a residual's scale.
+HABITUAL = np.flatnonzero([check in (Activity, Stuck) for check, _ in CHANNELS])
 
 C = TypeVar("C", bound=Check)
 
@@ -181,6 +185,17 @@ class Detector(PerSensor):
         for check in self.checks:
             check.reset(sensors)
         self.score[sensors] = 0
+
+    def widen(self, sensors: Indices, factors: Floats, unfamiliar: Floats, habits: Mask) -> None:
+        """See `Monitor.widen`."""
+        regressions = self.baseline.regressions
+        regressions.sums.errors[..., 1][:, :, sensors] *= factors[..., None]
+        regressions.dropped[LEVEL, sensors] = np.maximum(regressions.dropped[LEVEL, sensors], unfamiliar)
+        regressions.solved[sensors] = False
+        self.evidence.history[:, :, HABITUAL[:, None], sensors[habits]] = 0
+        self.check(Pairs).doubt(sensors[habits], DOUBTED)
+        self.refit()
+        self.reset(np.isin(np.arange(len(self.score)), sensors))
 
     def restart(self, sensors: Mask) -> None:
         """Forget what was learned of these sensors. They stay in their sections."""

@@ -12,13 +12,9 @@ import numpy as np
 from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, some
 from edgewatch.detect.baseline.baseline import GAP, Baseline
 from edgewatch.detect.baseline.batch import RESIDUAL, SCALE
-from edgewatch.detect.baseline.features import LEVEL
 from edgewatch.detect.baseline.site import Site
-from edgewatch.detect.checks.activity import Activity
-from edgewatch.detect.checks.pairs import Pairs
-from edgewatch.detect.checks.stuck import Stuck
 from edgewatch.detect.detector import Detector
-from edgewatch.detect.evidence import CHANNELS, Evidence
+from edgewatch.detect.evidence import Evidence
 from edgewatch.detect.incidents.context import Context
 from edgewatch.detect.incidents.incidents import Incidents
 from edgewatch.detect.learning import EVERY, FEWEST, most_samples
@@ -33,9 +29,6 @@ from edgewatch.snapshot import Edge, Graph
 AGED_RUN = 2.0  # samples between false alerts that a model can aim for, as a multiple of its age
 SAFETY = 4.0  # times the promised run that limits aim for in the end: real tails are heavier than fitted
 MOST_GAPS = 8  # samples in a row that each follow a gap, which shows that the tick is wrong
-DOUBTED = 100.0  # the dispersion of a sensor's pairs that keeps their test quiet
-# The channels whose symptoms are not in units of a residual's scale.
-HABITUAL = np.flatnonzero([check in (Activity, Stuck) for check, _ in CHANNELS])
 
 
 @dataclass
@@ -232,17 +225,8 @@ class Monitor:
         The `unfamiliar` share of them may be a lasting offset. For those marked in `habits`, the checks that
         compare a sensor with its own past start afresh. All of this fades as the model learns.
         """
-        detector, places = self._detector, {name: k for k, name in enumerate(self.names)}
-        baseline, chosen = detector.baseline, [places[name] for name in names]
-        baseline.regressions.sums.errors[..., 1][:, :, chosen] *= factors[..., None]
-        baseline.regressions.dropped[LEVEL, chosen] = np.maximum(
-            baseline.regressions.dropped[LEVEL, chosen], unfamiliar
-        )
-        baseline.regressions.solved[chosen], changed = False, np.array(chosen)[habits]
-        detector.evidence.history[:, :, HABITUAL[:, None], changed] = 0
-        detector.check(Pairs).doubt(changed, DOUBTED)
-        detector.refit()
-        detector.reset(np.isin(np.arange(len(detector.score)), chosen))
+        places = {name: k for k, name in enumerate(self.names)}
+        self._detector.widen(np.array([places[name] for name in names], np.intp), factors, unfamiliar, habits)
 
     def accept(self, time: Time, incident: str | None = None) -> list[Event]:
         """Take the change of one incident, or of all, as the new normal."""

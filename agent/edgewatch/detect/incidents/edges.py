@@ -66,7 +66,7 @@ def sudden_edges(
     core = members | stirred
     core[pairs.partner[core]] = True
     home = detector.baseline.site.home
-    core[window.sensors[home[window.sensors] != home[window.sensors[:1]]]] = True
+    core[window.sensors[home[window.sensors] != home[blamed[0]]]] = True
     core[[sensor for edge in known for sensor in edge]] = True
     # Of each sensor, only the column that is a member or else the newest.
     current = ~np.isin(np.arange(len(core)), sensors.original) & ~np.isin(

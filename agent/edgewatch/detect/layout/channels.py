@@ -35,7 +35,8 @@ def channels(
     """
     basis = np.linalg.qr(sketch.clock[:, [ONE, SINE, COSINE]])[0].astype(np.float32)
     count, usable, lag = sketch.count, sketch.present, regressions.tuning.lag
-    busy = 3 * sketch.powers[0] ** 2 / (sketch.powers[1] + TINY)  # rare, large steps count once each
+    squares, fourths = sketch.powers
+    busy = 3 * squares**2 / np.where(fourths > 0, fourths, 1)  # rare, large steps count once each
 
     def directions(
         channel: Callable[[Floats, slice], tuple[Floats, Floats]], residual: bool = False
