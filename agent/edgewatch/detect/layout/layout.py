@@ -14,13 +14,14 @@ from edgewatch.detect.layout.moves import Moves, plan
 from edgewatch.detect.layout.placement import grouped, machines
 from edgewatch.detect.layout.sketch import Sketch
 from edgewatch.detect.sensors import Sensors
-from edgewatch.detect.tuning import BATCH, QUOTA
+from edgewatch.detect.tuning import BATCH
 
 BLOCKS = 8  # in a round, or a third of the model's age if that is less
 SHORTEST = 8 * BATCH  # samples in a round
-# Samples for which a sketch goes on from round to round, unless it lacks a sensor. A machine that is found
-# within them has all its history there, whatever it has been doing lately.
-LONGEST = 4096
+# Samples of a model's youth, in which the sketch goes on from round to round unless it lacks a sensor. A
+# machine that is found by then has all its past there, whatever it has been doing lately.
+YOUTH = 4096
+COMPARED = 5_000_000  # pairs in one step of the search, which bounds the pause
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Layout(PerSensor):
         """Do a part of what follows a complete round."""
         site, sketch = baseline.site, self.sketch
         if some(self.unsearched):
-            own = np.flatnonzero(self.unsearched)[: 4 * QUOTA]
+            own = np.flatnonzero(self.unsearched)[: COMPARED // len(site.home) + 1]
             each = channels(sketch, baseline.regressions, 1 - self.searched / sketch.count)
             for channel, (sought, among) in enumerate(each):
                 self.links.search(channel, own, sought, among, site.home)
@@ -62,7 +63,7 @@ class Layout(PerSensor):
             self.moved |= moves.sketched
         else:
             self.complete = self.moved[:] = False
-            if sketch.count >= LONGEST or some(site.known & ~sketch.present & ~sensors.tainted):
+            if baseline.batch.count >= YOUTH or some(site.known & ~sketch.present & ~sensors.tainted):
                 sketch.clear()
             self.searched = sketch.count
         return moves
