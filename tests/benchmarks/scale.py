@@ -27,7 +27,7 @@ from tests.support.load import publisher, rounds
 
 MEMORY = {100: 55, 1000: 100, 5000: 300}  # MiB, by sensors
 TICK = 0.1  # seconds; the shortest that the agent learns
-WATCH = 45  # seconds over which the CPU is measured
+WATCH = 30  # seconds over which the CPU is measured
 LOOKS = 10  # seconds between two scrapes, each with a request for the page
 PAUSE = "edgewatch_loop_longest_pause_seconds"
 MIB = 2**20
@@ -96,7 +96,8 @@ def run_until(sites, label, condition, timeout=60):
         site.look()
     largest = sites[-1]
     print(
-        f"{label:24} at {largest.sensors:,} so far: {largest.peak:.0f} MiB, {largest.pause:.2f} s", flush=True
+        f"{label:12} after {time.monotonic() - started:3.0f} s; at {largest.sensors:,} so far: {largest.peak:.0f} MiB, {largest.pause:.2f} s",
+        flush=True,
     )
 
 

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from statistics import fmean, median_low
 
 import numpy as np
 
@@ -28,6 +27,16 @@ _ANGLES = (np.arange(PHASES)[:, None] - np.arange(PHASES) - 0.5) * np.pi / PHASE
 NEARNESS = np.cos(_ANGLES) ** 4  # of each boundary to arrivals in each phase
 
 
+def _mean(values: Sequence[float]) -> float:
+    """Importing `statistics` for this and the next would take 0.6 MiB."""
+    return math.fsum(values) / len(values)
+
+
+def _median_low(values: Iterable[float]) -> float:
+    ranked = sorted(values)
+    return ranked[(len(ranked) - 1) // 2]
+
+
 def interval(times: Sequence[float]) -> float | None:
     """The usual time between a sensor's readings, if they span any.
 
@@ -43,24 +52,24 @@ def interval(times: Sequence[float]) -> float | None:
     gaps = [gap for gap in gaps if gap > ECHO * long]
     pace = gaps[len(gaps) // 4]
     for _ in range(3):  # moves to the middle of the nearest cluster, which evens out jitter
-        pace = fmean(gap for gap in gaps if 0.6 * pace <= gap <= 1.5 * pace)
+        pace = _mean([gap for gap in gaps if 0.6 * pace <= gap <= 1.5 * pace])
     return pace
 
 
 def choose_tick(intervals: Iterable[float]) -> float:
     """The tick that serves most sensors: at least half of them report in every one."""
-    tick = max(median_low(intervals), SHORTEST_LEARNED)
+    tick = max(_median_low(intervals), SHORTEST_LEARNED)
     return float(next((r for r in ROUND_TICKS if abs(tick / r - 1) <= ROUNDING), f"{tick:.3g}"))
 
 
 def table_period(times: Sequence[float]) -> float | None:
     """The time between a table's rows, or None if they are not regular."""
     gaps = [b - a for a, b in pairwise(times)]
-    middle = median_low(gaps or [0.0])
+    middle = _median_low(gaps or [0.0])
     on_time = [gap for gap in gaps if 0.5 * middle <= gap <= 1.5 * middle]
     if middle < SHORTEST_TICK / 2 or len(on_time) < REGULAR * len(gaps):
         return None
-    return float(f"{fmean(on_time):.5g}")
+    return float(f"{_mean(on_time):.5g}")
 
 
 @dataclass

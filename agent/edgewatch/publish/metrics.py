@@ -8,8 +8,7 @@ from hashlib import blake2b
 from io import BytesIO
 from typing import get_args
 
-from prometheus_client import ProcessCollector, generate_latest
-
+from edgewatch.publish import process
 from edgewatch.publish.verdict import LEVELS, Verdict, judge
 from edgewatch.snapshot import Health, Phase, SensorState, Snapshot
 
@@ -18,17 +17,16 @@ STATES = get_args(SensorState)
 ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
 
 Series = Iterable[tuple[str, float | None]]  # each one's `_labels` and value
-_PROCESS = ProcessCollector("edgewatch", registry=None)
 
 
 def render_metrics(snapshot: Snapshot, health: Health) -> bytes:
-    """The text for `/metrics`. An object for each series, as the client library makes, takes too long."""
+    """The text for `/metrics`. Prometheus's client library makes an object for each series, which is slow."""
     text = BytesIO()
     text.writelines(_verdict(judge(snapshot, health)))
     for part in (_learning, _sensors, _edges, _incidents):
         text.writelines(part(snapshot))
     text.writelines(_daemon(health))
-    text.write(generate_latest(_PROCESS))
+    text.writelines(_single(f"process_{name}", meaning, value) for name, meaning, value in process.usage())
     return text.getvalue()
 
 

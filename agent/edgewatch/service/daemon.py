@@ -68,6 +68,7 @@ def run(settings: Settings, stop: threading.Event | None = None) -> None:
 
 def _serve(settings: Settings, stop: threading.Event | None, crashes: int) -> None:
     with Daemon(settings, crashes=crashes) as daemon:
+        heap.trim()
         systemd.notify("READY=1")
         while not (stop and stop.is_set()):
             daemon.turn()

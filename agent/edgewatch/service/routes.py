@@ -6,7 +6,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any, Protocol
 
-from edgewatch.publish import page
+from edgewatch.publish import metrics, page
 from edgewatch.publish.topics import encode
 from edgewatch.service.web import JSON, Answer
 from edgewatch.snapshot import Health, Snapshot
@@ -37,8 +37,6 @@ def routes(agent: Agent) -> dict[str, Callable[[], Answer]]:
         return Answer(HTTPStatus.OK, encode(whole), JSON) if whole else BUSY
 
     def scrape() -> Answer:
-        from edgewatch.publish import metrics  # 2 MiB that an agent which nobody scrapes need not carry
-
         state = agent.look(True)
         return Answer(HTTPStatus.OK, metrics.render_metrics(*state), metrics.HEADERS) if state else BUSY
 
