@@ -1,6 +1,6 @@
 """The whole daemon on Mosquitto, beside mqtt-exporter.
 
-python -m tests.benchmarks.daemon [cpu] [small] [large] [start]
+python -m tests.benchmarks.daemon [cpu] [start]
 
 Both get the same messages at the same time. MQTT_EXPORTER may name its executable. Exits with 1 on a miss.
 """
@@ -23,7 +23,7 @@ from edgewatch.settings import Settings
 from edgewatch.state.store import Store
 from tests.support.broker import Broker, free_port, listening, wait_for
 from tests.support.daemon import EDGEWATCH, Daemon, cpu_seconds, metric
-from tests.support.load import FIELDS, publisher, rounds
+from tests.support.load import publisher, rounds
 
 LEARN = 1500  # samples
 SECONDS = 20  # of each steady rate
@@ -127,49 +127,6 @@ def cpu(broker, folder):
                 report("Idle, connected", 100 * (daemon.cpu - before) / SECONDS, "%", 0.5)
 
 
-def lifetime(broker, folder, sensors, tick, memory):
-    """Learning, watching with scrapes, a checkpoint and a save, an undo, and a restart."""
-    machines, packets = sensors // len(FIELDS), chain.from_iterable(rounds(sensors))
-    daemon = Daemon(broker, folder, "--tick", tick, "--learn-samples", LEARN, name=f"site{sensors}")
-    with daemon, publisher(broker) as link:
-        sent = pause = 0
-
-        def run(samples):
-            nonlocal sent, pause
-            for _ in range(samples // 100):
-                send(link, packets, 100 * machines, machines / tick)
-                sent += 100 * machines
-                pause = max(pause, daemon.metric("edgewatch_loop_longest_pause_seconds"))
-                assert daemon.get("/")[0] == 200
-
-        while daemon.client.status.get("phase") != "watching":
-            run(100)
-        before, samples = daemon.cpu, 600
-        run(samples)
-        cost = 1000 * (daemon.cpu - before) / samples
-        for command, payload in [("forget", {"sensor": "site/machine0/flow"}), ("undo", {})]:
-            daemon.client.publish(f"{daemon.client.prefix}request/{command}", payload)
-            run(100)
-            assert daemon.client.json(f"{daemon.client.prefix}response/{command}")[0]["status"] == "ok"
-        wait_for(lambda: daemon.metric(RECEIVED) == sent, what="every message")
-        peak = daemon.peak_mib
-        assert daemon.stop() == 0
-        daemon.start()
-        run(100)
-        size = (daemon.state_dir / "model.state").stat().st_size / 2**20
-        note = f"{cost:.1f} ms of CPU a sample, a saved model of {size:.1f} MiB"
-        report(f"Peak memory, {sensors:,} sensors", max(peak, daemon.peak_mib), "MiB", memory, note)
-        report(f"Longest pause, {sensors:,} sensors", pause, "s", 1, "none lost")
-
-
-def small(broker, folder):
-    lifetime(broker, folder, 100, 0.01, 55)
-
-
-def large(broker, folder):
-    lifetime(broker, folder, 1000, 0.04, 256)
-
-
 def start(broker, folder):
     def cost(*command):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -196,7 +153,7 @@ def start(broker, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, small, large, start)}
+    parts = {part.__name__: part for part in (cpu, start)}
     # The broker may queue a whole burst, or the slower receiver would be spared part of its work.
     config = f"allow_anonymous true\nmax_queued_messages {BURST}"
     for name in sys.argv[1:] or parts:

@@ -1,11 +1,16 @@
 """CPU time of /metrics, the page and `replay --report`, at a usual size and ten times it.
 
+The first two are also made from snapshots of large sites, and the page is timed in Chromium.
+
 python -m tests.benchmarks.publish
 """
 
 import os
 import subprocess
 import time
+import timeit
+from contextlib import closing
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,8 +18,14 @@ import numpy as np
 import psutil
 
 from edgewatch.demo.plant import Plant
+from edgewatch.publish.history import History
+from edgewatch.publish.metrics import render_metrics
+from edgewatch.publish.page import HEADERS, Controls, render_page
+from edgewatch.service.web import Answer, Server
 from tests.support.broker import Broker, wait_for
+from tests.support.browser import chromium, visit
 from tests.support.daemon import EDGEWATCH, Daemon
+from tests.support.snapshots import HEALTH, plant_names, snapshot
 
 FETCHES = 20
 LEARN_SAMPLES = 500
@@ -66,6 +77,41 @@ def serving(folder, sensors):
             print(f"{path:9} {sensors:5} sensors {1000 * cpu:6.1f} ms {size / 1024:6.0f} KiB", flush=True)
 
 
+def drawing(browser, sensors):
+    """CPU time to make each answer from a snapshot, and the time that the browser takes to act on the page."""
+    state, controls = snapshot(plant_names(sensors)), Controls("", True, False)
+    answers = {
+        "/metrics": lambda: Answer(HTTPStatus.OK, render_metrics(state, HEALTH)),
+        "/": lambda: Answer(HTTPStatus.OK, render_page(state, HEALTH, History().newest(), controls), HEADERS),
+    }
+    for path, answer in answers.items():
+        cpu = min(timeit.repeat(answer, timer=time.process_time, number=1))
+        size = len(answer().body)
+        print(f"{path:9} {sensors:5} sensors {1000 * cpu:6.1f} ms {size / 1024:6.0f} KiB, from a snapshot")
+    with (
+        closing(Server("127.0.0.1:0", answers)) as server,
+        visit(browser, f"http://{server.address}/") as page,
+    ):
+        print(f"Chromium  {sensors:5} sensors: load {page.evaluate('performance.now()'):.0f} ms", end="")
+        profiler = page.context.new_cdp_session(page)
+        profiler.send("Performance.enable")
+
+        def busy():
+            page.wait_for_timeout(300)
+            metrics = profiler.send("Performance.getMetrics")["metrics"]
+            return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+        for label, act in {
+            "refresh": lambda: page.evaluate("document.dispatchEvent(new Event('visibilitychange'))"),
+            "filter": lambda: page.get_by_label("Filter sensors").fill("line40/chiller"),
+            "choose": page.locator("tbody button").first.click,
+        }.items():
+            before = busy()
+            act()
+            print(f", {label} {1000 * (busy() - before):.0f} ms", end="")
+        print(flush=True)
+
+
 def replay(*arguments):
     """CPU seconds and peak MiB."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -95,6 +141,9 @@ if __name__ == "__main__":
     for sensors in (100, 1000):
         with TemporaryDirectory() as folder:
             serving(Path(folder), sensors)
+    with chromium() as running:
+        for sensors in (1000, 5000, 10_000):
+            drawing(running, sensors)
     for size in ((40, 5000), (40, 50_000), (400, 5000)):
         with TemporaryDirectory() as folder:
             reporting(Path(folder), *size)

@@ -94,11 +94,9 @@ def run_until(sites, label, condition, timeout=60):
                 site.look()
     for site in sites:
         site.look()
-    largest = sites[-1]
-    print(
-        f"{label:12} after {time.monotonic() - started:3.0f} s; at {largest.sensors:,} so far: {largest.peak:.0f} MiB, {largest.pause:.2f} s",
-        flush=True,
-    )
+    largest, seconds = sites[-1], time.monotonic() - started
+    worst = f"{largest.peak:.0f} MiB, a pause of {largest.pause:.2f} s"
+    print(f"{label:12} after {seconds:3.0f} s. So far at {largest.sensors:,} sensors: {worst}", flush=True)
 
 
 def cpu_a_sample(sites):
