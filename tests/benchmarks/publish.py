@@ -78,7 +78,7 @@ def serving(folder, sensors):
 
 
 def drawing(browser, sensors):
-    """CPU time to make each answer from a snapshot, and the time that the browser takes to act on the page."""
+    """CPU time to make each answer from a snapshot, and the time that the page takes in the browser."""
     state, controls = snapshot(plant_names(sensors)), Controls("", True, False)
     answers = {
         "/metrics": lambda: Answer(HTTPStatus.OK, render_metrics(state, HEALTH)),

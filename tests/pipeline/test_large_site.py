@@ -70,3 +70,9 @@ def test_ended_silences_of_many_sensors_do_not_pile_up(monkeypatch):
 def test_a_misspelt_name_is_found_among_thousands():
     names = plant_names(10_000)
     assert suggest("site/line417/chiler/flow", names, "") == "did you mean 'site/line417/chiller/flow'?"
+
+
+def test_a_long_table_of_renames_that_match_nothing_gives_few_notices():
+    run = Run(stream("a", every(1, 20)), rename={name: name.upper() for name in plant_names(5000)})
+    assert len(run.snapshot.notices) == 11
+    assert run.snapshot.notices[-1].endswith("4,990")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 from edgewatch.ingest.registry import Move, Sensor
 from edgewatch.settings import suggest
+
+WARNED = 10  # rules that get a warning of their own
 
 
 def source_under(rename: Mapping[str, str], giver: str | None, sensor: Sensor) -> str:
@@ -45,10 +48,12 @@ class Renames:
             move.heard.add(source)
 
     def warnings(self, sensors: Collection[Sensor]) -> Iterator[str]:
-        """One for each rule that has matched no sensor."""
-        for source, warning in self.unheard.items():
+        """One for each of the first rules that have matched no sensor, and one for the rest."""
+        for source, warning in islice(self.unheard.items(), WARNED):
             if not warning:  # looking for a similar name is too slow to repeat
                 known = (sensor.own_source for sensor in sensors)
                 advice = suggest(source, known, "it must be a whole name as `edgewatch scan` lists it")
                 self.unheard[source] = f"The rename of {source!r} matches no sensor so far; {advice}"
             yield self.unheard[source]
+        if len(self.unheard) > WARNED:
+            yield f"Further renames that match no sensor so far: {len(self.unheard) - WARNED:,}"
