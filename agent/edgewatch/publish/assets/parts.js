@@ -134,7 +134,7 @@ function sensorCard(title, show) {
       more,
       shown.length > most && [
         `The first ${most.toLocaleString("en")} of ${count(shown.length, "sensor")}. `,
-        html("button.link", { onclick: () => limit(2 * most) }, "Show more"),
+        html("button.action", { onclick: () => limit(2 * most) }, "Show more"),
       ],
     );
   }
