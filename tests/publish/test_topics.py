@@ -71,7 +71,8 @@ def test_the_graph_marks_its_tree_and_ignores_time():
 
 def test_the_schema_describes_every_field_and_word_of_an_event():
     Draft202012Validator.check_schema(SCHEMA)
-    event = json.loads(event_payload(replace(snapshot(HOSTILE).incidents[1], seq=1, time=NOW + 0.25)))
+    change = snapshot(HOSTILE).incidents[1]
+    event = json.loads(event_payload(replace(change, seq=1, time=NOW + 0.25, sensors=change.sensors * 300)))
     validate_event(event)
     fields = SCHEMA["properties"]
     sensor, edge = (fields[key]["items"]["properties"] for key in ("sensors", "edges"))
