@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from prometheus_client import ProcessCollector
 from prometheus_client.parser import text_string_to_metric_families
 
 from edgewatch.publish.metrics import render_metrics
@@ -110,13 +109,3 @@ def test_the_manual_lists_every_metric_and_the_rules_and_dashboard_use_no_other(
     assert set(re.findall(r"`(\w+)`", " ".join(listed))) == served
     for file in ("prometheus/rules.yml", "grafana/dashboard.json"):
         assert set(re.findall(r"edgewatch_(\w+)", (ROOT / "deploy" / file).read_text())) <= served
-
-
-def test_the_process_metrics_are_those_of_the_client_library():
-    expected = {
-        s.name: s.value for family in ProcessCollector(registry=None).collect() for s in family.samples
-    }
-    assert len(expected) == 6
-    for name, value in expected.items():
-        (served,) = series(snapshot(NAMES), name)
-        assert served.value == pytest.approx(value, rel=0.1 * name.endswith("bytes"), abs=1)

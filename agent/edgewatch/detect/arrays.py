@@ -18,7 +18,7 @@ Item = TypeVar("Item", bound=np.generic)
 NEW = -1  # in a `source`, a sensor with no past
 P = -1  # in a shape, an axis of sensors
 TINY = 1e-30  # keeps a divisor above zero, and an average of zeros from decaying into slow denormal numbers
-STRIP = 256  # sensors that are worked on at once, which bounds the memory and suits the processor's cache
+STRIP = 128  # sensors that are worked on at once, which bounds the memory and suits the processor's cache
 
 
 def per_sensor(fill: float, *shape: int, dtype: DTypeLike | None = None) -> Any:
@@ -71,9 +71,9 @@ def regrouped(array: NDArray[Item], source: Indices, axes: list[int], fill: floa
     return array
 
 
-def strips(sensors: int) -> Iterator[slice]:
+def strips(sensors: int, size: int = STRIP) -> Iterator[slice]:
     """Slices that cover so many sensors."""
-    return (slice(start, start + STRIP) for start in range(0, sensors, STRIP))
+    return (slice(start, start + size) for start in range(0, sensors, size))
 
 
 def new_places(source: Indices, sensors: Indices) -> Indices:

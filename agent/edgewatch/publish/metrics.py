@@ -3,76 +3,86 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from hashlib import blake2b
-from io import BytesIO
 from typing import get_args
 
-from edgewatch.publish import process
+from prometheus_client import Metric, ProcessCollector, generate_latest
+
 from edgewatch.publish.verdict import LEVELS, Verdict, judge
 from edgewatch.snapshot import Health, Phase, SensorState, Snapshot
 
 HEADERS = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
 STATES = get_args(SensorState)
-ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
 
-Series = Iterable[tuple[str, float | None]]  # each one's `_labels` and value
+Series = Iterable[tuple[Mapping[str, str], float | None]]
+_PROCESS = ProcessCollector("edgewatch", registry=None)
 
 
 def render_metrics(snapshot: Snapshot, health: Health) -> bytes:
-    """The text for `/metrics`. Prometheus's client library makes an object for each series, which is slow."""
-    text = BytesIO()
-    text.writelines(_verdict(judge(snapshot, health)))
+    """The text for `/metrics`. Each series is an object, so only one family of them is held at a time."""
+    return b"".join(generate_latest(_Single(family)) for family in _families(snapshot, health))
+
+
+@dataclass
+class _Single:
+    family: Metric
+
+    def collect(self) -> list[Metric]:
+        return [self.family]
+
+
+def _families(snapshot: Snapshot, health: Health) -> Iterator[Metric]:
+    yield from _verdict(judge(snapshot, health))
     for part in (_learning, _sensors, _edges, _incidents):
-        text.writelines(part(snapshot))
-    text.writelines(_daemon(health))
-    text.writelines(_single(f"process_{name}", meaning, value) for name, meaning, value in process.usage())
-    return text.getvalue()
+        yield from part(snapshot)
+    yield from _daemon(health)
+    yield from _PROCESS.collect()
 
 
-def _labels(**labels: str) -> str:
-    return "{" + ",".join(f'{key}="{text.translate(ESCAPES)}"' for key, text in sorted(labels.items())) + "}"
-
-
-def _family(name: str, meaning: str, series: Series) -> bytes:
+def _family(name: str, meaning: str, series: Series) -> Metric:
     """A counter if its name ends in _total, else a gauge. A value that is not known has no series."""
-    name, kind = f"edgewatch_{name}", "counter" if name.endswith("_total") else "gauge"
-    lines = (f"{name}{labels} {float(value)}\n" for labels, value in series if value is not None)
-    return f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{''.join(lines)}".encode()
+    name = f"edgewatch_{name}"
+    family = Metric(name.removesuffix("_total"), meaning, "counter" if name.endswith("_total") else "gauge")
+    for labels, value in series:
+        if value is not None:
+            family.add_sample(name, dict(labels), value)
+    return family
 
 
-def _single(name: str, meaning: str, value: float | None) -> bytes:
-    return _family(name, meaning, [("", value)])
+def _single(name: str, meaning: str, value: float | None) -> Metric:
+    return _family(name, meaning, [({}, value)])
 
 
-def _verdict(verdict: Verdict) -> Iterator[bytes]:
-    levels = ((_labels(level=level), level == verdict.level) for level in LEVELS)
+def _verdict(verdict: Verdict) -> Iterator[Metric]:
+    levels = (({"level": level}, level == verdict.level) for level in LEVELS)
     yield _family("verdict", "1 for the level of the agent's verdict, 0 for the others.", levels)
-    reasons = ((_labels(reason=reason.code, level=reason.level), 1) for reason in verdict.reasons)
+    reasons = (({"reason": reason.code, "level": reason.level}, 1) for reason in verdict.reasons)
     yield _family("verdict_reason", "1 for each reason why the verdict is not ok.", reasons)
     yield _single("sensors_watched", "Sensors whose change would raise an alert now.", verdict.watched)
 
 
-def _learning(snapshot: Snapshot) -> Iterator[bytes]:
-    phases = ((_labels(phase=phase), phase == snapshot.phase) for phase in get_args(Phase))
+def _learning(snapshot: Snapshot) -> Iterator[Metric]:
+    phases = (({"phase": phase}, phase == snapshot.phase) for phase in get_args(Phase))
     yield _family("phase", "1 for the agent's phase, 0 for the others.", phases)
     yield _single("learning_progress_ratio", "How far learning has come, 0 to 1.", snapshot.progress)
     yield _single("messages_received_total", "MQTT messages received.", snapshot.messages)
     yield _single("samples_total", "Samples given to the models.", snapshot.samples)
-    refused = ((_labels(reason=reason), count) for reason, count in snapshot.refused.items())
+    refused = (({"reason": reason}, count) for reason, count in snapshot.refused.items())
     yield _family("input_refused_total", "Messages and readings that were not used.", refused)
     for name, meaning, field in (
         ("group_learning_progress_ratio", "How far a group's learning has come, 0 to 1.", "progress"),
         ("group_tick_seconds", "Time between a group's samples.", "tick"),
         ("group_expected_false_alerts", "False alerts to expect in 30 days.", "expected_false_alerts"),
     ):
-        yield _family(name, meaning, ((_labels(group=g.name), getattr(g, field)) for g in snapshot.groups))
+        yield _family(name, meaning, (({"group": g.name}, getattr(g, field)) for g in snapshot.groups))
 
 
-def _sensors(snapshot: Snapshot) -> Iterator[bytes]:
+def _sensors(snapshot: Snapshot) -> Iterator[Metric]:
     counts: Counter[str] = Counter(sensor.state for sensor in snapshot.sensors)
-    yield _family("sensors", "Sensors in each state.", ((_labels(state=s), counts[s]) for s in STATES))
-    used = [(_labels(sensor=s.name), s) for s in snapshot.sensors if s.state != "set aside"]
+    yield _family("sensors", "Sensors in each state.", (({"state": s}, counts[s]) for s in STATES))
+    used = [({"sensor": s.name}, s) for s in snapshot.sensors if s.state != "set aside"]
     for name, meaning, field in (
         ("sensor_value", "The latest value as the model sees it: for a counter, its rate.", "value"),
         ("sensor_expected_value", "What the other sensors say that the value should be.", "expected"),
@@ -82,8 +92,8 @@ def _sensors(snapshot: Snapshot) -> Iterator[bytes]:
     ):
         yield _family(name, meaning, ((labels, getattr(sensor, field)) for labels, sensor in used))
     shown = (
-        (_labels(sensor=s.name, title=s.title or "", unit=s.unit or ""), 1)
-        for _, s in used
+        (labels | {"title": s.title or "", "unit": s.unit or ""}, 1)
+        for labels, s in used
         if s.title or s.unit
     )
     yield _family("sensor_info", "A sensor's display name and unit, where one is known.", shown)
@@ -91,28 +101,28 @@ def _sensors(snapshot: Snapshot) -> Iterator[bytes]:
     yield _family("sensor_muted", "1 for a sensor that is muted, and so raises no alert.", muted)
 
 
-def _edge(a: str, b: str, **more: str) -> str:
+def _edge(a: str, b: str) -> dict[str, str]:
     """The fields that Grafana's node graph needs, the same whichever end comes first."""
     source, target = sorted((a, b))
     digest = blake2b(f"{len(source)} {source}{target}".encode(), digest_size=6)
-    return _labels(id=digest.hexdigest(), source=source, target=target, **more)
+    return {"id": digest.hexdigest(), "source": source, "target": target}
 
 
-def _edges(snapshot: Snapshot) -> Iterator[bytes]:
+def _edges(snapshot: Snapshot) -> Iterator[Metric]:
     learned = ((_edge(e.a, e.b), e.partial_correlation) for g in snapshot.groups for e in g.graph.edges)
     yield _family("edge_partial_correlation", "A learned relationship's normal strength, -1 to 1.", learned)
     changed = {frozenset((e.a, e.b)): e for incident in snapshot.incidents for e in incident.edges}
     yield _family(
         "changed_edge_partial_correlation",
         "The present strength of a relationship that an open incident reports as changed.",
-        ((_edge(e.a, e.b, change=e.change), e.after) for e in changed.values()),
+        ((_edge(e.a, e.b) | {"change": e.change}, e.after) for e in changed.values()),
     )
 
 
-def _incidents(snapshot: Snapshot) -> Iterator[bytes]:
+def _incidents(snapshot: Snapshot) -> Iterator[Metric]:
     counts: Counter[str] = Counter(incident.type for incident in snapshot.incidents)
     yield _family(
-        "incidents_open", "Open incidents.", ((_labels(type=t), counts[t]) for t in ("change", "silence"))
+        "incidents_open", "Open incidents.", (({"type": t}, counts[t]) for t in ("change", "silence"))
     )
     # Incident ids would add series for ever, so incidents of one type that blame one sensor share a series.
     onsets: dict[tuple[str, str], float] = {}
@@ -129,11 +139,11 @@ def _incidents(snapshot: Snapshot) -> Iterator[bytes]:
         ("incident_acknowledged", "1 if the open incident is acknowledged, else 0.", acknowledged),
         ("incident_size", "An open change's departure, in standard deviations of healthy readings.", sizes),
     ):
-        yield _family(name, meaning, ((_labels(type=t, sensor=s), value) for (t, s), value in values.items()))
+        yield _family(name, meaning, (({"type": t, "sensor": s}, value) for (t, s), value in values.items()))
 
 
-def _daemon(health: Health) -> Iterator[bytes]:
-    yield _family("agent_info", "The agent's name in its MQTT topics.", [(_labels(name=health.name), 1)])
+def _daemon(health: Health) -> Iterator[Metric]:
+    yield _family("agent_info", "The agent's name in its MQTT topics.", [({"name": health.name}, 1)])
     for name, meaning, value in (
         ("broker_connected", "1 while connected to the broker.", health.connected),
         ("broker_connections_total", "Connections made to the broker.", health.connections),

@@ -30,6 +30,7 @@ KNOT = INPUTS, INPUTS + 3  # its shape
 FIRST, LAST = np.float32(0), np.float32(KNOTS - 1.001)  # positions
 LEAST = np.float32(0.25)  # inflation
 ONES = np.ones(INPUTS, np.float32)  # a product with it is the quickest way to sum so short an axis
+GATHERED = 512  # regressions whose knots are copied at once, so that the copy stays in the cache
 BOTH = np.arange(2)  # the knots on either side of a position
 
 
@@ -117,7 +118,7 @@ def evaluate(terms: Floats, gates: Floats, bend: Floats, unit: Floats, knots: Fl
     upper, knots = inputs * share[..., None], knots.reshape(-1, *KNOT)
     weights = np.concatenate((inputs - upper, upper), -1).reshape(-1, 1, 2 * INPUTS)
     around, blend = first.reshape(-1, 1) + BOTH, np.empty((first.size, 1, KNOT[1]), np.float32)
-    for strip in strips(first.size):
+    for strip in strips(first.size, GATHERED):
         np.matmul(
             weights[strip], knots.take(around[strip], 0).reshape(-1, 2 * INPUTS, KNOT[1]), out=blend[strip]
         )

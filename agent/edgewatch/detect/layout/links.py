@@ -18,6 +18,7 @@ from edgewatch.detect.arrays import (
     bounded,
     new_places,
     per_sensor,
+    strips,
 )
 from edgewatch.detect.layout.channels import CHANNELS, Directions
 from edgewatch.graph.forest import chance
@@ -40,8 +41,8 @@ class Links(PerSensor):
         self, channel: int, sensors: Indices, sought: Directions, among: Directions, home: Indices
     ) -> None:
         """Compare some sensors with all others, in one channel of a round's sketch."""
-        for start in range(0, len(sensors), CHUNK):
-            own = sensors[start : start + CHUNK]
+        for strip in strips(len(sensors), CHUNK):
+            own = sensors[strip]
             correlations = sought.vectors[own] @ among.vectors.T
             correlations[np.arange(len(own)), own] = 0
             self._update(channel, own, correlations, (sought.looks, among.looks), home[own, None] == home)
