@@ -51,9 +51,7 @@ def find_incidents(
         raise InputError("the frame needs a column for each sensor, and each its own name")
     if monitor is None:
         monitor = Monitor(names, _tick(times[order]), learn_samples, false_alerts_per_month)
-        for name, kind in zip(names, frame.dtypes, strict=True):
-            if pandas.api.types.is_bool_dtype(kind):
-                monitor.set_context(name, True)
+        monitor.set_contexts(dict(zip(names, map(pandas.api.types.is_bool_dtype, frame.dtypes), strict=True)))
     source = aligned({name: k for k, name in enumerate(names)}, monitor.names, -1).astype(np.intp)
     index = {name: k for k, name in enumerate(monitor.names)}
     places, padded = np.array([index[name] for name in names]), np.full(len(names) + 1, np.nan)

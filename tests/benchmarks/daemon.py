@@ -102,7 +102,7 @@ def cpu(broker, folder):
     for label, rate, count, tick, limit in [
         ("100/s", 100, 100 * SECONDS, 0.2, THIRD),
         ("1,000/s", 1000, 1000 * SECONDS, SHORTEST_LEARNED, THIRD),
-        ("1,000/s, all sampled", 1000, 1000 * SECONDS, 0.02, 1),
+        ("1,000/s, all sampled", 1000, 1000 * SECONDS, 0.02, 0.5),
         ("a burst", None, BURST, 0.2, THIRD),
     ]:
         packets, steady = chain.from_iterable(rounds(100)), rate or 100

@@ -100,7 +100,7 @@ def test_a_switch_is_never_blamed():
 def test_a_setpoint_is_never_blamed():
     rows = broken("offset", 0)
     monitor = monitor_for(rows)
-    monitor.set_context("s1", True)
+    monitor.set_contexts({"s1": True})
     assert all(suspect.name != "s1" for _, event in play(rows, monitor) for suspect in event.sensors)
     assert np.isnan(monitor.scores()[1])
 

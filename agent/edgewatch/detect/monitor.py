@@ -209,10 +209,11 @@ class Monitor:
                 self._detector.baseline.signals.quantity[column] = quantity(self.names[k])
         self._incidents.rename(names)
 
-    def set_context(self, name: str, context: bool) -> None:
-        """Mark a setpoint or switch: it explains other sensors and is never blamed."""
-        sensors = self._detector.sensors
-        sensors.context[sensors.source == self.names.index(name)] = context
+    def set_contexts(self, contexts: Mapping[str, bool]) -> None:
+        """Mark or unmark setpoints and switches: they explain other sensors and are never blamed."""
+        sensors, places = self._detector.sensors, {name: k for k, name in enumerate(self.names)}
+        sensors.context[[places[name] for name in contexts]] = list(contexts.values())
+        sensors.context = sensors.context[sensors.source]
         self._detector.settle()
 
     def set_tick(self, tick: float) -> None:

@@ -88,8 +88,8 @@ class Group:
         self.rename({}, reserved=sensors)
         sampler.change(list(range(first)), list(sensors))
         self.monitor.add(list(sensors))
+        self._set_kinds(sensors)
         for k, sensor in enumerate(sensors.values(), first):
-            self._set_kind(k, sensor)
             if self.metronome:
                 sampler.rhythm.seed(k, sensor.times)
                 sampler.rhythm.heard[k] = sensor.seen
@@ -173,9 +173,7 @@ class Group:
             sampler.change(np.delete(np.arange(len(columns)), anew).tolist() + anew, [])
             events = self.monitor.remove(time, names)
             self.monitor.add(names)
-        for k, name in enumerate(sampler.names):
-            if name in sensors:
-                self._set_kind(k, sensors[name])
+        self._set_kinds(sensors)
         self.refresh()
         return events
 
@@ -190,10 +188,10 @@ class Group:
         if self.history and abs(tick / self.tick - 1) > SAME_TICK:
             self.history.pace, self.history.reticked = tick, True
         self.monitor.set_tick(tick)
-        for k, name in enumerate(names):
+        for name in names:
             if trial := members[name].trial:
                 trial.residuals = []
-            self._set_kind(k, members[name])
+        self._set_kinds(members)
         self.refresh()
 
     def refresh(self) -> None:
@@ -211,11 +209,15 @@ class Group:
     def _mark_awake(self) -> None:
         self.awake = np.array([name not in self.dormant for name in self.monitor.names], bool)
 
-    def _set_kind(self, k: int, sensor: Sensor) -> None:
-        was_context = self.sampler.rhythm.context[k]
-        self.sampler.counter[k], self.sampler.rhythm.context[k] = sensor.kind == "counter", sensor.context
-        if sensor.context or was_context or sensor.trial:
-            self.monitor.set_context(self.sampler.names[k], sensor.context or sensor.trial is not None)
+    def _set_kinds(self, sensors: Mapping[str, Sensor]) -> None:
+        """Of the members that are among these."""
+        sampler, contexts = self.sampler, {}
+        for k, name in enumerate(sampler.names):
+            if sensor := sensors.get(name):
+                if sensor.context or sampler.rhythm.context[k] or sensor.trial:
+                    contexts[name] = sensor.context or sensor.trial is not None
+                sampler.counter[k], sampler.rhythm.context[k] = sensor.kind == "counter", sensor.context
+        self.monitor.set_contexts(contexts)
 
     def view(self, paused: bool) -> GroupView:
         m = self.monitor

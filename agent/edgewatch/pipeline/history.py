@@ -98,9 +98,9 @@ def _end_trials(roster: Roster, group: Group, history: History, time: float, don
     unfamiliar = (UNFAMILIAR + PER_SCALE * offsets * old) * (old or differs)
     slower = np.array([(members[name].interval or 0) > SLOWER * trial.gap for name, trial in done.items()])
     group.monitor.widen(list(done), factors, unfamiliar, habits=(factors[1] > 1) | slower | differs)
+    group.monitor.set_contexts({name: members[name].context for name in done})
     for name, factor in zip(done, factors.max(0).tolist(), strict=True):
         members[name].trial = None
-        group.monitor.set_context(name, members[name].context)
         if factor > FITS**2:
             roster.widened[name] = time
 

@@ -41,7 +41,7 @@ def _of_group(file: BinaryIO, name: str) -> Monitor:
     roster = codec.load(Pipeline, file).roster
     if not (group := roster.groups.get(name)):
         raise InputError(f"it has no group {name!r:.80}, only {list(roster.groups)}")
-    for member in group.sampler.names:  # the daemon blames no sensor that is on trial
-        if (sensor := roster.registry.members[member]).trial:
-            group.monitor.set_context(member, sensor.context)
+    members = {name: roster.registry.members[name] for name in group.sampler.names}
+    # The daemon blames no sensor that is on trial.
+    group.monitor.set_contexts({name: sensor.context for name, sensor in members.items() if sensor.trial})
     return group.monitor
