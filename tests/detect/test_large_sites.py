@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from edgewatch.detect.arrays import NEW
+from edgewatch.detect.baseline.features import VALUE, column
 from edgewatch.detect.baseline.pairing import Pairing
 from edgewatch.detect.layout.placement import SPARE, grouped, machines
 from edgewatch.detect.layout.sketch import Sketch
@@ -73,6 +74,17 @@ def test_machines_are_found_in_any_unit_and_through_holes(unit):
     assert len(set(zip(MACHINE, homes(monitor), strict=True))) == MACHINES
 
 
+def test_a_close_relation_survives_a_start_that_sections_of_different_ages_see():
+    rng, own = np.random.default_rng(0), np.array([0, 300, 560, 599])
+    rows, sun = plant(600, clusters=150), np.sin(np.pi * (np.arange(600) - 70) / 144).clip(0)[:, None] ** 2
+    rows[:, own] = (0.1 + sun) * (1 + 0.1 * inertial(rng.normal(size=(600, 1)), 0.5))
+    rows[:, own] += 0.001 * rng.normal(size=(600, 4))
+    play(rows, monitor := monitor_for(rows))
+    site = monitor._detector.baseline.site
+    (section,) = (site.sections[k] for k in set(site.home[own]))
+    assert section.correlation(column(VALUE, site.pairing.rank[own], section.size)).min() > 0.9999
+
+
 def test_faults_in_two_machines_are_two_incidents_with_their_culprits():
     rows, monitor = site()[LEARN:2200], learned()
     (first, *_), (second, *_) = strangers(monitor)
@@ -125,6 +137,14 @@ def test_a_newcomer_finds_its_machine_and_is_judged_by_it():
         ("raised", "s150")
     ]
     assert homes(monitor)[-1] == homes(monitor)[own[0]]
+
+
+def test_a_newcomer_shortens_the_blocks_of_its_own_section_only():
+    rows, monitor = site()[LEARN : LEARN + 250], learned()
+    monitor.add(["late"])
+    play(np.column_stack((rows, plant(250, 1)[:, 0])), monitor, start=LEARN)
+    blocks = monitor._detector.baseline.site.blocks
+    assert ((blocks < 100) == (homes(monitor) == homes(monitor)[-1])).all()
 
 
 def test_a_machine_that_is_too_large_is_cut_once_and_loses_few_edges():

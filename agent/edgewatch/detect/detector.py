@@ -24,10 +24,9 @@ from edgewatch.detect.layout.layout import Layout
 from edgewatch.detect.layout.placement import with_newcomers
 from edgewatch.detect.learning import FEWEST, Learning
 from edgewatch.detect.sensors import Sensors
-from edgewatch.detect.tuning import BATCH, DAY, LARGEST, Tuning
+from edgewatch.detect.tuning import BATCH, LARGEST, Tuning
 from edgewatch.detect.vertices import Vertices
 
-LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
 PAIRS = CHANNELS.index((Pairs, 1))
 DOUBTED = 100.0  # the dispersion of a sensor's pairs that keeps their test quiet
 # The channels whose symptoms are not in units of a residual's scale.
@@ -48,8 +47,6 @@ class Detector(PerSensor):
     learning: Learning = field(default_factory=Learning)
     maturity: int = FEWEST  # samples that a sensor must have been modelled for before it is judged
     run: float = 1.0  # samples between false alerts that the limits aim for
-    block: int = WARM_UP  # samples in the block that is filling
-    due: int = WARM_UP  # samples until it is full
     score: Floats = per_sensor(0.0)  # 1 is an alarm; 0 if not judged
 
     def __post_init__(self) -> None:
@@ -99,31 +96,25 @@ class Detector(PerSensor):
             baseline.batch.usable & ~baseline.regressions.impaired & (baseline.fit.unit[0] > 0)
         )
         baseline.absorb()
-        self.layout.absorb(baseline, sensors, self.block)
-        self.due -= BATCH
+        self.layout.absorb(baseline, sensors)
         if some((away := baseline.signals.missed >= BATCH) != sensors.away):
             sensors.away = away
             self.refit()
         return afresh
 
-    def train(self) -> None:
-        """Learn from the waiting block, and begin a new one."""
-        sensors, tuning = self.sensors, self.tuning
-        self.baseline.commit(sensors, self.block)
-        memory = 5 * tuning.memory * max(self.block, tuning.block)
-        self.evidence.commit(np.clip(sensors.modelled * 2 / 3, WARM_UP, memory))
-        self.catch_up()
-        # Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
-        age = self.baseline.site.trained
-        learning = self.baseline.site.known & ~sensors.tainted & ~sensors.away
-        youngest = min(age[learning], default=age.max(initial=0))
-        grown = min(youngest / 32, DAY / self.baseline.tick, LONGEST_BLOCK)
-        self.due = self.block = int(max(np.clip(youngest / 8, WARM_UP, tuning.block), grown)) // BATCH * BATCH
+    def train(self, due: Mask) -> None:
+        """Let the `due` sensors learn from their waiting block, and begin a new one.
 
-    def catch_up(self) -> None:
-        """Bring some sections up to date with the last block. A large site needs several calls for all."""
-        self.baseline.catch_up(self.sensors, self.block)
+        Their sections are brought up to date now or, on a large site, in the next few calls.
+        """
+        site, sensors, tuning = self.baseline.site, self.sensors, self.tuning
+        if some(due):
+            self.baseline.commit(sensors, due)
+            memory = 5 * tuning.memory * np.maximum(site.blocks, tuning.block)
+            self.evidence.commit(due, np.clip(sensors.modelled * 2 / 3, WARM_UP, memory))
+        self.baseline.catch_up(sensors)
         self.calibrate()
+        site.begin_blocks(due, site.known & ~sensors.tainted & ~sensors.away, tuning)
 
     def refit(self) -> None:
         """Follow a change in which sensors are believed."""
@@ -168,9 +159,11 @@ class Detector(PerSensor):
 
     def discard(self, sensors: Mask, samples: float) -> None:
         """Keep at least the latest `samples` of these sensors from training, if they have not yet."""
-        stage = FILLING if samples < self.block - self.due else WAITING
-        self.baseline.discard(sensors, stage)
-        self.evidence.discard(sensors, stage)
+        recent = samples < self.baseline.site.blocks - self.baseline.site.due
+        for stage, own in (FILLING, sensors & recent), (WAITING, sensors & ~recent):
+            if some(own):
+                self.baseline.discard(own, stage)
+                self.evidence.discard(own, stage)
 
     def restrain(self) -> None:
         """Keep the evidence against blamed sensors from growing so large that it outlasts their fault."""
@@ -217,7 +210,6 @@ class Detector(PerSensor):
         site = self.baseline.site
         home = np.append(site.home, NEW)[source if beside is None else beside]
         self.arrange(source, with_newcomers(home, len(site.members)))
-        self.due = min(self.due, self.tuning.block)
 
     def rearrange(self) -> None:
         """Take one step towards a section for each machine. A sensor that moves keeps all but its moments."""

@@ -154,10 +154,10 @@ class Evidence(PerSensor):
         """Keep the samples of these sensors out of the history, from this `stage` on."""
         self.history[stage:, ..., sensors] = 0
 
-    def commit(self, memory: Floats) -> None:
-        """Add the waiting block to the history, which has a `memory` in samples for each sensor."""
-        learned, waiting, filling = self.history
-        keep = np.exp(-waiting[COUNT] / memory)
+    def commit(self, sensors: Mask, memory: Floats) -> None:
+        """Add these sensors' waiting block to the history, which has a `memory` in samples for each."""
+        learned, waiting, filling = history = self.history.compress(sensors, -1)
+        keep = np.exp(-waiting[COUNT] / memory[sensors])
         # A fault that was missed must not hide the next one.
         most = np.maximum(self.tuning.one_block, BATCH * waiting[COUNT] / np.maximum(learned[COUNT], 1))
         most *= learned[FOURTHS] + 3 * learned[COUNT] * (NOISE**2 / (2 * SPAN - 1)) ** 2
@@ -166,14 +166,15 @@ class Evidence(PerSensor):
         learned[:HIGHEST] = learned[:HIGHEST] * keep + waiting[:HIGHEST]
         peaks = np.array((*learned[HIGHEST:] * np.sqrt(keep), waiting[HIGHEST]))
         learned[[SECOND, HIGHEST]] = np.sort(peaks, 0)[1:]
-        self.relapses *= keep
+        self.relapses[:, sensors] *= keep
         waiting[:], filling[:] = filling, 0
         # Without a history, a channel starts from the waiting block's mean: its excess so far means nothing.
         new = learned[COUNT] == 0
         sums = np.where(new, waiting, learned)
-        self.usual = sums[TOTAL] / np.maximum(sums[COUNT], 1) * (1 - SIGNED)
-        self.excess *= ~new
+        self.usual[:, sensors] = sums[TOTAL] / np.maximum(sums[COUNT], 1) * (1 - SIGNED)
+        self.excess[:, sensors] *= ~new
         waiting[SQUARES:] *= ~new
+        self.history[..., sensors] = history
 
     def calibrate(self, chances: Floats, unfamiliar: Floats, unexplained: Floats) -> None:
         """Set the limits. The `unfamiliar` share of a residual, by view, may be too slow to average out."""

@@ -255,23 +255,22 @@ class Monitor:
             self.progress = max(self.progress, detector.learning.progress(self.samples, detector.baseline))
         if self.progress == 1:  # everything so far is healthy by definition, so none of it needs to wait
             detector.maturity = max(min(FEWEST, self.samples // 3), self.samples // 4)
-            self._train()
-            self._train()
+            for _ in range(2):
+                self._train(np.ones(len(detector.score), bool))
             detector.reset(~detector.sensors.blamed)
 
     def _absorb(self, time: float) -> list[Event]:
         afresh = self._detector.absorb()
         events = self._incidents.absorb(self._context(time))
-        if self._detector.due <= 0:
-            self._train()
-        elif self._detector.baseline.overdue.any():
-            self._detector.catch_up()
+        site = self._detector.baseline.site
+        if any(sums.due <= 0 or sums.overdue for sums in site.sums):
+            self._train(site.due <= 0)
         self._incidents.restart(afresh, self._detector)
         return events
 
-    def _train(self) -> None:
+    def _train(self, due: Mask) -> None:
         self._detector.run = float(self._run(self._age, SAFETY))
-        self._detector.train()
+        self._detector.train(due)
 
     @property
     def _source(self) -> Indices:

@@ -92,6 +92,9 @@ SECTION_SUMS = Record(
     total=ROW,
     products=SQUARE,
     count=INTEGER,
+    block=INTEGER,
+    due=INTEGER,
+    overdue=INTEGER,
     usable=mask(MEMBERS),
     trained=floats(MEMBERS),
     weight=floats(MEMBERS),
@@ -123,6 +126,5 @@ BASELINE = Record(
     regressions=Record(Regressions, sums=LOCAL_SUMS, choice_due=EACH, dropped=TWO),
     hours=Record(Hours, errors=floats(PARTS, 2, P), sums=floats(2, 2, PARTS, 2, P)),
     presence=EACH,
-    overdue=EACH,
     uncertain=EACH,
 )

@@ -94,8 +94,6 @@ DETECTOR = Record(
     learning=Record(Learning, looks=EACH, latest=EACH, mean=EACH, scatter=EACH, travelled=EACH),
     maturity=INTEGER,
     run=NUMBER,
-    block=INTEGER,
-    due=INTEGER,
     score=EACH,
 )
 

@@ -48,7 +48,6 @@ class Baseline(PerSensor):
     hours: Hours = field(default_factory=Hours)
     presence: Floats = per_sensor(0.0)  # the recent share of samples with a reading
     uncertain: Floats = per_sensor(0.0)  # how far off the latest value may be, if it was filled in
-    overdue: Floats = per_sensor(0.0)  # blocks that its section has yet to catch up with
 
     def __post_init__(self) -> None:
         self.signals.tuning = self.regressions.tuning = self.tuning
@@ -132,16 +131,21 @@ class Baseline(PerSensor):
         trains = batch.fresh & batch.usable[:, None] & self.regressions.complete
         self.regressions.sums.add(batch, trains, self.fit.columns, self.tuning)
         self.hours.add(batch, trains, self.tuning)
+        for sums in self.site.sums:
+            sums.due -= BATCH
         if (rows := read.any(1)).any():
             usable = batch.usable.all(0) & (self.signals.missed < 2 * BATCH)
             rate = usable / np.clip(self.site.trained / BATCH, 1, BATCH)
             self.presence += (read[rows].mean(0) - self.presence) * rate
             self.site.add(self.tamed()[rows], usable, read[rows][0])
 
-    def tamed(self) -> Floats:
-        """The batch's features with the clock's column, and with no outlier too far from its mean."""
+    def tamed(self, leeway: Floats | float = 1) -> Floats:
+        """The batch's features with the clock's column, and with no outlier too far from its mean.
+
+        The bounds are `leeway` times the usual ones.
+        """
         site, features = self.site, self.batch.whole()
-        bound = np.where(site.spread > 0, self.tuning.outlier * site.spread, np.inf)
+        bound = np.where(site.spread > 0, self.tuning.outlier * leeway * site.spread, np.inf)
         bound[STEP] = np.maximum(2 * bound[STEP], self.signals.resolution)
         np.clip(features[..., :-1], site.mean - bound, site.mean + bound, out=features[..., :-1])
         return features
@@ -153,38 +157,42 @@ class Baseline(PerSensor):
         self.regressions.sums.discard(sensors, stage)
         self.hours.discard(sensors, stage)
 
-    def commit(self, sensors: Sensors, block: int) -> None:
-        """Learn from the waiting block. A young model forgets fast, so its first guesses do not linger."""
-        tuning, regressions = self.tuning, self.regressions
-        memory, age = tuning.memory * max(block, tuning.block), sensors.modelled + block
+    def commit(self, sensors: Sensors, due: Mask) -> None:
+        """Learn from the waiting block of the `due` sensors, which are whole sections.
+
+        A young model forgets fast, so its first guesses do not linger.
+        """
+        tuning, regressions, block = self.tuning, self.regressions, self.site.blocks
+        memory, age = tuning.memory * np.maximum(block, tuning.block), sensors.modelled + block
         fading = block / age * np.maximum(1 - age / (tuning.memory * tuning.block), 0)
-        trained = regressions.sums.commit(memory, fading) > 0
-        self.hours.commit(max(tuning.habit / self.tick, memory / 4))
+        trained = regressions.sums.commit(np.flatnonzero(due), memory, fading)
+        self.hours.commit(due, np.maximum(tuning.habit / self.tick, memory / 4))
         sensors.modelled += block * trained
         regressions.dropped *= np.exp(-block * trained / np.minimum(age, memory) * 2)
-        regressions.choice_due -= block * ~sensors.tainted
+        regressions.choice_due -= block * (due & ~sensors.tainted)
         # One that has lacked a predictor for a while goes on without it.
-        impaired = regressions.impaired & ~sensors.tainted
+        impaired = regressions.impaired & due & ~sensors.tainted
         regressions.choice_due[impaired] = np.minimum(regressions.choice_due[impaired], tuning.quarantine)
-        self.overdue += 1
+        for k, _ in self.site.holding(due):
+            self.site.sums[k].overdue += 1
 
-    def catch_up(self, sensors: Sensors, block: int) -> None:
+    def catch_up(self, sensors: Sensors) -> None:
         """Bring the sections that have waited longest up to date, as many as fit the QUOTA."""
         site, regressions, tuning = self.site, self.regressions, self.tuning
-        waits = np.array([self.overdue[members].max() for members in site.members])
+        waits = np.array([sums.overdue for sums in site.sums])
         order = np.argsort(-waits, kind="stable")[: np.count_nonzero(waits)]
         sizes = site.pairing.sizes[order]
         sections = order[np.cumsum(sizes) - sizes < QUOTA]
-        site.commit(sections.tolist(), max(tuning.site_memory / self.tick, 2 * tuning.memory * block))
+        site.commit(sections.tolist(), tuning)
         current = np.isin(site.home, sections)
-        self.overdue[current], regressions.solved[current] = 0, False
+        regressions.solved[current] = False
 
         ready, left = current & site.known & ~sensors.away, regressions.choice_due
         due = ready & (left <= 0) & ~sensors.blamed
         choosing = site.pairing.with_any(due)
         due |= choosing & ready & (left <= sensors.modelled / 8) & ~sensors.tainted
         self.choose(due | (choosing & site.known & (self.fit.unit[LEVEL] == 0)), sensors)
-        left[due] = np.minimum(site.trained / 2, tuning.memory * block / 2)[due]
+        left[due] = np.minimum(site.trained / 2, tuning.memory * site.blocks / 2)[due]
         regressions.refit(sensors)
 
     def choose(self, targets: Mask, sensors: Sensors, samples: float = WARM_UP) -> None:

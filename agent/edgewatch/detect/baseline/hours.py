@@ -41,11 +41,12 @@ class Hours(PerSensor):
         """Keep the samples of these sensors from training, from this `stage` on."""
         self.sums[stage - WAITING :, ..., sensors] = 0
 
-    def commit(self, memory: float) -> None:
-        """Train on the waiting block, and forget over `memory` samples of all times of day."""
-        count, total = self.sums[0]
+    def commit(self, sensors: Mask, memory: Floats) -> None:
+        """Train these sensors on the waiting block, and forget over `memory` samples of all times of day."""
+        count, total = self.sums[0] * sensors
         self.errors += (total - count * self.errors) / np.maximum(memory / PARTS, 2 * count + 1)
-        self.sums[0], self.sums[1] = self.sums[1], 0
+        np.copyto(self.sums[0], self.sums[1], where=sensors)
+        self.sums[1] *= ~sensors
 
 
 def _part(sine: float, cosine: float) -> int:

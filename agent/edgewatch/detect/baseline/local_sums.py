@@ -138,24 +138,31 @@ class LocalSums(PerSensor):
         for sums in *self.products[stage:], *self.errors[stage:]:
             sums[:, sensors] = 0
 
-    def commit(self, memory: float, fading: Floats) -> Floats:
-        """Train on the waiting block, and return each sensor's samples in it.
+    def commit(self, sensors: Indices, memory: Indices | Floats, fading: Floats) -> Mask:
+        """Train these sensors on the waiting block. Returns those of all that had samples in it.
 
         A knot forgets over `memory` samples spent at it, and all of a sensor's knots by its `fading` too.
         Errors are forgotten sooner than the products, since they describe a model that has moved on.
         """
-        counts = self.waiting[0, :, :, 0].sum(1)
-        visits = self.errors[WAITING, ..., :1] / memory + (fading * (counts > 0))[:, None, None]
-        self.errors[LEARNED] = self.errors[LEARNED] * np.exp(-4 * visits) + self.errors[WAITING]
-        self.errors[WAITING], self.errors[FILLING] = self.errors[FILLING], 0
-        for strip in strips(len(counts)):
-            learned = (
-                self.learned[:, strip] * np.exp(-visits[:, strip], dtype=np.float32) + self.waiting[:, strip]
+        trained = np.zeros(len(memory), bool)
+        for strip in strips(len(sensors)):
+            own = sensors[strip]
+            waiting, errors = self.waiting[:, own], self.errors[:, :, own]
+            trained[own] = waiting[0, :, :, 0].sum(1) > 0
+            visits = (
+                errors[WAITING, ..., :1] / memory[own, None, None]
+                + (fading[own] * trained[own])[:, None, None]
             )
-            self.learned[:, strip] = learned * (abs(learned) > 1e-20)  # denormal numbers are slow
-        self.waiting, self.filling = self.filling, self.waiting
-        self.filling[:] = 0
-        return np.asarray(counts)
+            errors[LEARNED] = errors[LEARNED] * np.exp(-4 * visits) + errors[WAITING]
+            errors[WAITING], errors[FILLING] = errors[FILLING], 0
+            learned = self.learned[:, own] * np.exp(-visits, dtype=np.float32) + waiting
+            self.learned[:, own] = learned * (abs(learned) > 1e-20)  # denormal numbers are slow
+            self.waiting[:, own], self.filling[:, own], self.errors[:, :, own] = (
+                self.filling[:, own],
+                0,
+                errors,
+            )
+        return trained
 
     def restructure(self, section: Section, predictors: Indices, samples: float) -> None:
         """Go over to other `predictors`, and to the section's present means and spreads.

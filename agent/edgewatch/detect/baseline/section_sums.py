@@ -24,6 +24,9 @@ class SectionSums(PerSensor):
     total: Floats = field(default_factory=lambda: np.zeros(SUMMED))
     products: Floats = field(default_factory=lambda: np.zeros((SUMMED, SUMMED), np.float32))
     count: int = 0  # rows in the block
+    block: int = WARM_UP  # samples in the block that is filling, for these and all other sums of its sensors
+    due: int = WARM_UP  # samples until it is full
+    overdue: int = 0  # blocks that have ended since the section was last brought up to date
     usable: Mask = per_sensor(False)  # in the block
     trained: Floats = per_sensor(0.0)  # samples in the moments
     weight: Floats = per_sensor(0.0)  # the same, less what has been forgotten

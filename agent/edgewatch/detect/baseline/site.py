@@ -16,9 +16,11 @@ from edgewatch.detect.arrays import NEW, Floats, Indices, Mask, new_places
 from edgewatch.detect.baseline.features import CLOCK, COSINE, KINDS, PREVIOUS, SINE, STEP, SUMMED
 from edgewatch.detect.baseline.pairing import Pairing
 from edgewatch.detect.baseline.section import Section
-from edgewatch.detect.baseline.section_sums import SectionSums
-from edgewatch.detect.tuning import PREDICTORS
+from edgewatch.detect.baseline.section_sums import WARM_UP, SectionSums
+from edgewatch.detect.tuning import BATCH, DAY, PREDICTORS, TUNING, Tuning
 from edgewatch.graph.covariance import RunningCovariance
+
+LONGEST_BLOCK = 16384  # samples that float32 can sum well enough
 
 
 @dataclass
@@ -39,6 +41,16 @@ class Site:
         """The section of each sensor."""
         return self.pairing.home
 
+    @property
+    def blocks(self) -> Indices:
+        """The samples in each sensor's block."""
+        return np.array([sums.block for sums in self.sums], np.intp)[self.home]
+
+    @property
+    def due(self) -> Indices:
+        """The samples until it is full."""
+        return np.array([sums.due for sums in self.sums], np.intp)[self.home]
+
     def add(self, features: Floats, usable: Mask, read: Mask) -> None:
         """Add rows of features, with the clock's column. `read` marks the readings in the first row."""
         for members, sums in zip(self.members, self.sums, strict=True):
@@ -50,12 +62,28 @@ class Site:
         for k, _ in self.holding(sensors):
             self.sums[k].usable &= ~sensors[self.members[k]]
 
-    def commit(self, sections: Iterable[int], memory: float) -> None:
-        """Train some sections on their blocks, and forget over `memory` samples."""
+    def commit(self, sections: Iterable[int], tuning: Tuning) -> None:
+        """Train some sections on their blocks."""
         for k in sections:
-            if self.sums[k].commit(memory):
+            self.sums[k].overdue = 0
+            if self.sums[k].commit(
+                max(tuning.site_memory / self.tick, 2 * tuning.memory * self.sums[k].block)
+            ):
                 self.sections[k] = Section(self.sums[k], self.tick)
         self._gather()
+
+    def begin_blocks(self, sensors: Mask, learning: Mask, tuning: Tuning) -> None:
+        """In the sections of these sensors, as long as suits the youngest one that is `learning`.
+
+        Blocks grow with age, so that a drift over hours cannot creep into a model of fast sensors.
+        """
+        for k, _ in self.holding(sensors):
+            sums = self.sums[k]
+            youngest = sums.trained.min(where=learning[self.members[k]], initial=sums.trained.max())
+            grown = min(youngest / 32, DAY / self.tick, LONGEST_BLOCK)
+            sums.due = sums.block = (
+                int(max(min(max(youngest / 8, WARM_UP), tuning.block), grown)) // BATCH * BATCH
+            )
 
     def arrange(self, source: Indices, home: Indices, founded: Iterable[SectionSums] = ()) -> None:
         """Sensor k was `source[k]`, and is now in section `home[k]`. It keeps its sums only if it stays.
@@ -70,6 +98,7 @@ class Site:
                 before, sums, section = old[k]
                 if not np.array_equal(before, source[members]):
                     sums.regroup(new_places(before, source[members]))
+                    sums.due = min(sums.due, TUNING.block)  # a newcomer need not wait for a long one
                     section = Section(sums, self.tick)
             else:
                 sums = next(seeds, None) or SectionSums.empty(len(members))

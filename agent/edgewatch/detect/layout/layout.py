@@ -33,12 +33,14 @@ class Layout(PerSensor):
     unsearched: Mask = per_sensor(False)  # in this round
     moved: Mask = per_sensor(False)  # likewise
 
-    def absorb(self, baseline: Baseline, sensors: Sensors, block: int) -> None:
+    def absorb(self, baseline: Baseline, sensors: Sensors) -> None:
         """Take the full batch, if the site has several sections."""
         if self.complete or len(baseline.site.members) < 2 or not baseline.site.trained.any():
             return
-        self.sketch.add(baseline.tamed(), np.isfinite(baseline.signals.missed) & ~sensors.tainted)
-        length = min(baseline.batch.count / 3, BLOCKS * block)
+        # Young sections have spreads of different ages. Bounds from those would break a close relation.
+        leeway = np.maximum(YOUTH / (baseline.site.trained + 1), 1)
+        self.sketch.add(baseline.tamed(leeway), np.isfinite(baseline.signals.missed) & ~sensors.tainted)
+        length = min(baseline.batch.count / 3, BLOCKS * baseline.site.blocks.min())
         if self.sketch.count - self.searched >= max(length, SHORTEST):
             self.complete, self.unsearched = True, self.sketch.present.copy()
 
