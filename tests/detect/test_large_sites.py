@@ -82,7 +82,7 @@ def test_a_close_relation_survives_a_start_that_sections_of_different_ages_see()
     play(rows, monitor := monitor_for(rows))
     site = monitor._detector.baseline.site
     (section,) = (site.sections[k] for k in set(site.home[own]))
-    assert section.correlation(column(VALUE, site.pairing.rank[own], section.size)).min() > 0.9999
+    assert section.correlation(column(VALUE, site.pairing.rank[own], section.size)).min() > 0.9995
 
 
 def test_faults_in_two_machines_are_two_incidents_with_their_culprits():

@@ -139,13 +139,13 @@ class Baseline(PerSensor):
             self.presence += (read[rows].mean(0) - self.presence) * rate
             self.site.add(self.tamed()[rows], usable, read[rows][0])
 
-    def tamed(self, leeway: Floats | float = 1) -> Floats:
+    def tamed(self, leeway: float = 1) -> Floats:
         """The batch's features with the clock's column, and with no outlier too far from its mean.
 
         The bounds are `leeway` times the usual ones.
         """
         site, features = self.site, self.batch.whole()
-        bound = np.where(site.spread > 0, self.tuning.outlier * leeway * site.spread, np.inf)
+        bound = np.where(site.spread > 0, self.tuning.outlier * site.spread, np.inf) * leeway
         bound[STEP] = np.maximum(2 * bound[STEP], self.signals.resolution)
         np.clip(features[..., :-1], site.mean - bound, site.mean + bound, out=features[..., :-1])
         return features
@@ -204,5 +204,6 @@ class Baseline(PerSensor):
             # An older sensor that relied on one that is not yet judged would be blamed for its faults.
             established = sensors.ready[members] | (age >= 0.85 * age[own, None])
             trust = usable[members] * (established & ~section.copies(resolution, own))
-            trust[sensors.are_strangers(members[own, None], members)] *= self.tuning.stranger
+            used = (self.regressions.sums.parents[:, members[own], :, None] == members).any((0, 2))
+            trust[sensors.are_strangers(members[own, None], members) & ~used] *= self.tuning.stranger
             self.regressions.choose(members, section, own, trust, resolution, samples)

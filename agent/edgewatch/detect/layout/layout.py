@@ -21,6 +21,7 @@ SHORTEST = 8 * BATCH  # samples in a round
 # Samples of a model's youth, in which the sketch goes on from round to round unless it lacks a sensor. A
 # machine that is found by then has all its past there, whatever it has been doing lately.
 YOUTH = 4096
+LEEWAY = 30  # times the usual bound on an outlier, in the first round
 COMPARED = 5_000_000  # pairs in one step of the search, which bounds the pause
 
 
@@ -37,8 +38,8 @@ class Layout(PerSensor):
         """Take the full batch, if the site has several sections."""
         if self.complete or len(baseline.site.members) < 2 or not baseline.site.trained.any():
             return
-        # Young sections have spreads of different ages. Bounds from those would break a close relation.
-        leeway = np.maximum(YOUTH / (baseline.site.trained + 1), 1)
+        # At first, sections have spreads of different ages. Tight bounds would break a close relation.
+        leeway = LEEWAY if baseline.batch.count <= 2 * SHORTEST else 1
         self.sketch.add(baseline.tamed(leeway), np.isfinite(baseline.signals.missed) & ~sensors.tainted)
         length = min(baseline.batch.count / 3, BLOCKS * baseline.site.blocks.min())
         if self.sketch.count - self.searched >= max(length, SHORTEST):
