@@ -56,6 +56,7 @@ class Detector(PerSensor):
         if len(pairs.scatter) != len(pairing) or len(pairing.home) != len(self.score):
             raise ValueError("the sections do not match the sensors")
         pairs.pairing = pairing
+        pairs.disperse()
         self.baseline.regressions.refit(self.sensors)
 
     @property

@@ -51,7 +51,8 @@ class Pairs(Check):
     partner: Indices = per_sensor(0, dtype=np.intp)  # the other sensor of that pair
     bar: Floats = per_sensor(np.inf)  # the strength that is an alarm
     rows: Floats = per_sensor(0.0, BATCH, P, dtype=np.float32)  # the innovations that were last absorbed
-    _dispersion: Floats | None = field(default=None, repr=False)
+    # How many times too sure a Gaussian likelihood is of each pair, for its wandering or its bursts.
+    dispersion: Floats = per_pair()
 
     def measure(self, seen: Comparison, baseline: Baseline) -> Floats:
         return self.strength
@@ -77,19 +78,16 @@ class Pairs(Check):
         for sums, latest in zip(windows, (products, squares.sum(0), read.sum(0), BATCH), strict=True):
             sums[0] += latest
 
-    @property
-    def dispersion(self) -> Floats:
-        """How many times too sure a Gaussian likelihood is of each pair, for its wandering or its bursts."""
-        if self._dispersion is None:
-            error = (3 * np.sqrt(2 / np.maximum(self.looks, 1))).astype(np.float32)
-            own, ends = np.maximum(self.bursts - error, 1).astype(np.float32), self.pairing.ends
-            self._dispersion = np.maximum(self.scatter - error.take(ends).max(0), own.take(ends).prod(0))
-        return self._dispersion
+    def disperse(self) -> None:
+        """Bring the `dispersion` up to date."""
+        error = (3 * np.sqrt(2 / np.maximum(self.looks, 1))).astype(np.float32)
+        own, ends = np.maximum(self.bursts - error, 1).astype(np.float32), self.pairing.ends
+        self.dispersion = np.maximum(self.scatter - error.take(ends).max(0), own.take(ends).prod(0))
 
     def doubt(self, sensors: Indices, bursts: float) -> None:
         """Take these sensors to have such bursts, until they show otherwise."""
         self.bursts[sensors], self.looks[sensors] = bursts, np.maximum(self.looks[sensors], 1)
-        self._dispersion = None
+        self.disperse()
 
     def _bounds(self, site: Site, presence: Floats) -> Floats:
         """The most that each correlation may really be, and the least; or just the correlation.
@@ -146,8 +144,8 @@ class Pairs(Check):
             a, b = pairing.rank[pairing.ends[:, own][:, likely]]
             one, other = abs(site.sections[k].reference[pairing.rank[pair]]) > 0.5
             repeats = (one[a] & other[b]) | (other[a] & one[b])  # the same evidence
-            second = odds[own][likely[~repeats]].max(initial=chances[k])
-            best[pair] += min(second - chances[k], tuning.second_pair)
+            second = (odds[own][likely[~repeats]] - chances[k]).max(initial=0)
+            best[pair] += min(second, tuning.second_pair)
 
     def _note_scatter(self, rho: Floats, tuning: Tuning) -> None:
         """Learn from the oldest window."""
@@ -161,7 +159,7 @@ class Pairs(Check):
         self.power, self.bursts = power, self.bursts + (bursts - self.bursts) * rate * seen
         change = np.clip(z * z / count, 1e-9, tuning.robust**2) - self.scatter
         self.scatter += change * rate.take(ends).max(0) * seen.take(ends).all(0)
-        self._dispersion = None
+        self.disperse()
 
     def describe(self, finding: Finding) -> Finding:
         partner = self.partner[finding.sensor]
@@ -194,5 +192,6 @@ class Pairs(Check):
         self.cusum, self.age, self.products = (
             regrouped(x, places, [1]) for x in (self.cusum, self.age, self.products)
         )
-        self.pairing, self.scatter, self._dispersion = pairing, regrouped(self.scatter, places, [0], 1), None
+        self.pairing, self.scatter = pairing, regrouped(self.scatter, places, [0], 1)
+        self.disperse()
         self.strength, self.partner = np.zeros(len(source)), np.arange(len(source), dtype=np.intp)
