@@ -29,7 +29,7 @@ MEMORY = {100: 55, 1000: 100, 5000: 300}  # MiB, by sensors
 TICK = 0.1  # seconds; the shortest that the agent learns
 WATCH = 30  # seconds over which the CPU is measured
 LOOKS = 10  # seconds between two scrapes, each with a request for the page
-PAUSE = "edgewatch_loop_longest_pause_seconds"
+PAUSE, SHED = "edgewatch_loop_longest_pause_seconds", "edgewatch_messages_shed_total"
 MIB = 2**20
 
 
@@ -41,7 +41,7 @@ class Site:
         broker = stack.enter_context(Broker(folder))
         self.daemon = stack.enter_context(Daemon(broker, folder, *sys.argv[1:], name=f"site{sensors}"))
         self.link = stack.enter_context(publisher(broker))
-        self.share, self.sent, self.pause, self.peak = 1.0, 0, 0.0, 0.0
+        self.share, self.sent, self.pause, self.peak, self.shed = 1.0, 0, 0.0, 0.0, 0
 
     def send(self):
         packets = next(self.rounds)
@@ -53,6 +53,7 @@ class Site:
         assert self.daemon.get("/")[0] == 200
         self.pause = max(self.pause, self.daemon.metric(PAUSE))
         self.peak = max(self.peak, self.daemon.peak_mib)
+        self.shed = max(self.shed, self.daemon.metric(SHED))
 
     def request(self, command, **arguments):
         response = self.daemon.client.request(command, **arguments)
@@ -95,7 +96,7 @@ def run_until(sites, label, condition, timeout=60):
     for site in sites:
         site.look()
     largest, seconds = sites[-1], time.monotonic() - started
-    worst = f"{largest.peak:.0f} MiB, a pause of {largest.pause:.2f} s"
+    worst = f"{largest.peak:.0f} MiB, a pause of {largest.pause:.2f} s, {largest.shed:.0f} shed"
     print(f"{label:12} after {seconds:3.0f} s. So far at {largest.sensors:,} sensors: {worst}", flush=True)
 
 

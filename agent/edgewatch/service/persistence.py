@@ -116,7 +116,7 @@ class Persistence:
         """Save what a snapshot shows to be new: a learned group, an acknowledgement, a pause or a mute."""
         before, self._learned = self._learned, self.pipeline.roster.learned
         if self._learned - before:
-            self.saver.hurry("model")
+            self.saver.save("model")  # before `status` says that it is watching
             self.undo.note_learned(self._learned - before)
         journal, pause = self.journal, self.pipeline.scheduler.pause
         present = snapshot.acknowledged, pause, self.pipeline.mutes.shifted(0)
